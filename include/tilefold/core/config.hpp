@@ -1,0 +1,58 @@
+// The macros that let one source serve a host compiler, nvcc, NVRTC and the tests' emulator.
+#pragma once
+
+// TILEFOLD_MODE names an inline namespace. A function whose body depends on the mode lives in it,
+// so that .cpp and .cu files of one program each link their own version.
+#if defined(__CUDACC__)
+#define TILEFOLD_MODE cuda_mode
+#elif defined(TILEFOLD_EMULATOR)
+#define TILEFOLD_MODE emulator_mode
+#else
+#define TILEFOLD_MODE host_mode
+#endif
+
+#ifdef __CUDACC__
+/// Marks a function that runs on every executor.
+#define TILEFOLD_HOST_DEVICE __host__ __device__
+/// Marks a function that runs inside a kernel.
+#define TILEFOLD_DEVICE __device__
+#else
+#define TILEFOLD_HOST_DEVICE
+#define TILEFOLD_DEVICE
+#endif
+
+// Kernels keep arrays in registers only while every function that sees them is inlined.
+#ifdef __CUDA_ARCH__
+#define TILEFOLD_INLINE __forceinline__
+#else
+#define TILEFOLD_INLINE inline
+#endif
+
+#define TILEFOLD_PRAGMA(text) _Pragma(#text)
+
+// Stands before a loop of constant length. GCC vectorises the loop around it only once it is gone.
+#if defined(__CUDA_ARCH__)
+#define TILEFOLD_UNROLL TILEFOLD_PRAGMA(unroll)
+#elif defined(__NVCC__) && !defined(__clang__)
+#pragma nv_diag_suppress unrecognized_gcc_pragma
+#define TILEFOLD_UNROLL TILEFOLD_PRAGMA(GCC unroll 64)
+#elif !defined(__clang__) && !defined(TILEFOLD_EMULATOR)
+#define TILEFOLD_UNROLL TILEFOLD_PRAGMA(GCC unroll 64)
+#else
+#define TILEFOLD_UNROLL
+#endif
+
+// Stands before a loop that a kernel should hold one copy of.
+#ifdef __CUDA_ARCH__
+#define TILEFOLD_ROLLED TILEFOLD_PRAGMA(unroll 1)
+#else
+#define TILEFOLD_ROLLED
+#endif
+
+// Stands before a host-device template that may be handed code for one side alone. nvcc then drops
+// a call from the wrong side without a word, so call.hpp checks each user's callable separately.
+#ifdef __NVCC__
+#define TILEFOLD_EITHER_SIDE TILEFOLD_PRAGMA(nv_exec_check_disable)
+#else
+#define TILEFOLD_EITHER_SIDE
+#endif

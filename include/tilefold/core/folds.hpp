@@ -1,0 +1,200 @@
+// The folds that compute a value: sum, prod, min, max, mean, var and logsumexp. Each takes scalars
+// or vectors, component by component. accumulate.hpp says what a fold is.
+#pragma once
+
+#include "accumulate.hpp"
+#include "math.hpp"
+
+namespace tilefold {
+namespace detail {
+
+/// A fold whose state is its result, made from `Operation::unit()` and `Operation::apply(a, b)`.
+template <class T, class Operation>
+struct monoid {
+  static_assert(numeric<T>, "tilefold: this fold takes numbers, or vecs of them");
+  using value_type = T;
+  using state_type = T;
+  static constexpr bool exact = Operation::exact;
+
+  TILEFOLD_HOST_DEVICE T identity() const { return filled<T>(Operation::unit()); }
+  TILEFOLD_HOST_DEVICE T add(const T& state, const T& value, index_t) const {
+    return merge(state, value);
+  }
+  TILEFOLD_HOST_DEVICE T merge(const T& left, const T& right) const {
+    return each([](scalar_of<T> a, scalar_of<T> b) { return Operation::apply(a, b); }, left, right);
+  }
+  TILEFOLD_HOST_DEVICE T finish(const T& state) const { return state; }
+};
+
+/// Integers add and multiply as unsigned, so that overflow wraps alike on every executor.
+template <class T>
+using wrapping = choose<real<T>, T, unsigned_like<T>>;
+
+template <class T>
+struct plus {
+  static constexpr bool exact = !real<T>;
+  TILEFOLD_HOST_DEVICE static T unit() { return 0; }
+  TILEFOLD_HOST_DEVICE static T apply(T a, T b) { return T(wrapping<T>(a) + wrapping<T>(b)); }
+};
+template <class T>
+struct times {
+  static constexpr bool exact = !real<T>;
+  TILEFOLD_HOST_DEVICE static T unit() { return 1; }
+  TILEFOLD_HOST_DEVICE static T apply(T a, T b) { return T(wrapping<T>(a) * wrapping<T>(b)); }
+};
+
+// The two orders. Their comparisons are false where either side is NaN.
+template <class T>
+struct ascending {
+  static constexpr bool exact = true;
+  TILEFOLD_HOST_DEVICE static T unit() { return highest<T>(); }
+  TILEFOLD_HOST_DEVICE static T apply(T a, T b) { return scalar::minimum(a, b); }
+  TILEFOLD_HOST_DEVICE static bool behind(T a, T b) { return a > b; }
+  TILEFOLD_HOST_DEVICE static bool level_or_behind(T a, T b) { return a >= b; }
+};
+template <class T>
+struct descending {
+  static constexpr bool exact = true;
+  TILEFOLD_HOST_DEVICE static T unit() { return lowest<T>(); }
+  TILEFOLD_HOST_DEVICE static T apply(T a, T b) { return scalar::maximum(a, b); }
+  TILEFOLD_HOST_DEVICE static bool behind(T a, T b) { return a < b; }
+  TILEFOLD_HOST_DEVICE static bool level_or_behind(T a, T b) { return a <= b; }
+};
+
+/// Runs a fold of scalars on each component of a vector.
+template <class Fold, int N>
+struct componentwise {
+  using value_type = vec<value_of<Fold>, N>;
+  using state_type = vec<state_of<Fold>, N>;
+  static constexpr bool exact = exact_fold<Fold>;
+
+  TILEFOLD_HOST_DEVICE state_type identity() const { return filled<state_type>(Fold{}.identity()); }
+  TILEFOLD_HOST_DEVICE state_type add(const state_type& state, const value_type& value,
+                                      index_t index) const {
+    return each([&](auto s, auto v) { return Fold{}.add(s, v, index); }, state, value);
+  }
+  TILEFOLD_HOST_DEVICE state_type merge(const state_type& left, const state_type& right) const {
+    return each([](auto a, auto b) { return Fold{}.merge(a, b); }, left, right);
+  }
+  TILEFOLD_HOST_DEVICE auto finish(const state_type& state) const {
+    return each([](auto s) { return Fold{}.finish(s); }, state);
+  }
+};
+
+}  // namespace detail
+
+template <class T>
+struct sum : detail::monoid<T, detail::plus<detail::scalar_of<T>>> {};
+template <class T>
+struct prod : detail::monoid<T, detail::times<detail::scalar_of<T>>> {};
+/// NaN if any value is; of no values, infinity or the largest integer.
+template <class T>
+struct min : detail::monoid<T, detail::ascending<detail::scalar_of<T>>> {};
+template <class T>
+struct max : detail::monoid<T, detail::descending<detail::scalar_of<T>>> {};
+
+/// NaN of no values.
+template <class T>
+struct mean {
+  static_assert(detail::real<detail::scalar_of<T>>, "tilefold: use mean<double> for integers");
+  using value_type = T;
+  struct state_type {
+    index_t count;
+    T total;
+  };
+
+  TILEFOLD_HOST_DEVICE state_type identity() const { return {}; }
+  TILEFOLD_HOST_DEVICE state_type add(const state_type& state, const T& value, index_t) const {
+    return {state.count + 1, state.total + value};
+  }
+  TILEFOLD_HOST_DEVICE state_type merge(const state_type& left, const state_type& right) const {
+    return {left.count + right.count, left.total + right.total};
+  }
+  TILEFOLD_HOST_DEVICE T finish(const state_type& state) const {
+    return state.total / static_cast<detail::scalar_of<T>>(state.count);
+  }
+};
+
+/// The variance, divided by n; NaN of no values. Welford's update runs on the values less the first
+/// of them, so that a mean far from 0 costs no digits.
+template <class T>
+struct var {
+  using scalar = detail::scalar_of<T>;
+  static_assert(detail::real<scalar>, "tilefold: use var<double> for integers");
+  using value_type = T;
+  struct state_type {
+    index_t count;
+    T origin;
+    T mean;     // less the origin
+    T squares;  // of the distances from the mean
+  };
+
+  TILEFOLD_HOST_DEVICE state_type identity() const { return {}; }
+  TILEFOLD_HOST_DEVICE state_type add(const state_type& state, const T& value, index_t) const {
+    const T origin = state.count == 0 ? value : state.origin;
+    const T step = (value - origin) - state.mean;
+    const scalar share = 1 / static_cast<scalar>(state.count + 1);
+    return {state.count + 1, origin, state.mean + step * share,
+            state.squares + step * (step * (1 - share))};
+  }
+  TILEFOLD_HOST_DEVICE state_type merge(const state_type& left, const state_type& right) const {
+    if (left.count == 0) return right;
+    if (right.count == 0) return left;
+    const index_t count = left.count + right.count;
+    const T step = (right.origin - left.origin) + (right.mean - left.mean);
+    const scalar share = static_cast<scalar>(right.count) / static_cast<scalar>(count);
+    return {count, left.origin, left.mean + step * share,
+            left.squares + right.squares + step * (step * (share * scalar(left.count)))};
+  }
+  TILEFOLD_HOST_DEVICE T finish(const state_type& state) const {
+    return state.squares / static_cast<scalar>(state.count);
+  }
+};
+
+/// log(sum(exp(value))) without overflow; minus infinity of no values.
+template <class T>
+struct logsumexp {
+  static_assert(detail::real<T>, "tilefold: use logsumexp<double> for integers");
+  using value_type = T;
+  /// The sum is `scaled * exp(shift)`. The shift follows the largest value but stays finite, so
+  /// that no infinity is ever taken from another.
+  struct state_type {
+    T shift, scaled;
+  };
+
+  TILEFOLD_HOST_DEVICE state_type identity() const { return {-detail::largest_finite<T>(), 0}; }
+  TILEFOLD_HOST_DEVICE state_type add(const state_type& state, T value, index_t) const {
+    constexpr T limit = detail::largest_finite<T>();
+    const T finite = detail::clamp(value, -limit, limit);
+    return merge(state, {finite, detail::greater(1 + (value - finite), T(0))});
+  }
+  /// Moves the shift once for all the terms.
+  template <class Term, int N>
+  TILEFOLD_HOST_DEVICE state_type add_all(const state_type& state, const Term (&terms)[N],
+                                          index_t) const {
+    T values[N];
+    T shift = state.shift;
+    detail::repeat<N>([&](int k) {
+      values[k] = detail::is_present(terms[k]) ? detail::value_in(terms[k]) : detail::lowest<T>();
+      shift = tilefold::maximum(shift, values[k]);
+    });
+    shift = tilefold::minimum(shift, detail::largest_finite<T>());
+    T scaled = state.scaled * tilefold::exp(state.shift - shift);
+    detail::repeat<N>([&](int k) { scaled += tilefold::exp(values[k] - shift); });
+    return {shift, scaled};
+  }
+  TILEFOLD_HOST_DEVICE state_type merge(const state_type& left, const state_type& right) const {
+    const T ratio = tilefold::exp(-tilefold::abs(left.shift - right.shift));
+    const bool rises = right.shift > left.shift;
+    return {rises ? right.shift : left.shift,
+            (rises ? left.scaled : right.scaled) * ratio + (rises ? right.scaled : left.scaled)};
+  }
+  TILEFOLD_HOST_DEVICE T finish(const state_type& state) const {
+    return state.shift + tilefold::log(state.scaled);
+  }
+};
+
+template <class T, int N>
+struct logsumexp<vec<T, N>> : detail::componentwise<logsumexp<T>, N> {};
+
+}  // namespace tilefold
