@@ -11,6 +11,11 @@
 #define TILEFOLD_MODE host_mode
 #endif
 
+// Defined where kernels can be compiled.
+#if defined(__CUDACC__) || defined(TILEFOLD_EMULATOR)
+#define TILEFOLD_KERNELS
+#endif
+
 #ifdef __CUDACC__
 /// Marks a function that runs on every executor.
 #define TILEFOLD_HOST_DEVICE __host__ __device__

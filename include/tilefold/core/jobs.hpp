@@ -6,6 +6,14 @@
 
 namespace tilefold::detail {
 
+/// The callable of a call that names none.
+struct unchanged {
+  template <class T>
+  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T operator()(const T& value) const {
+    return value;
+  }
+};
+
 template <class Output, class F, class Fold>
 struct reduction {
   using fold_type = Fold;
@@ -55,7 +63,7 @@ struct pairs_job : reduction<Output, F, Fold> {
   }
 
   /// The same reduction with no tiles: a row for each target, a column for each source.
-  auto as_rows() const {
+  TILEFOLD_HOST_DEVICE auto as_rows() const {
     using pairs = zipped_tables<row_values<Targets>, column_values<Sources>>;
     return rows_job<pairs, Output, F, Fold>{
         *this, {{{{{targets}}}, {{{sources}}}}, targets.size(), sources.size()}};

@@ -1,0 +1,94 @@
+// Loads a batch of a sequence into one thread's registers. Every load is issued before the first
+// use, which is what keeps the memory system busy. Which thread gets an element never depends on an
+// address: alignment only chooses between wide and narrow loads.
+#pragma once
+
+#include "../core/tables.hpp"
+#include "simt.hpp"
+
+namespace tilefold::detail {
+
+/// `Packs` runs of `Pack` neighbouring elements. A slot is a place in that order.
+template <int Packs, int Pack>
+struct batch {
+  static constexpr int slots = Packs * Pack;
+  index_t first;
+  int step;       // from one pack to the next; a multiple of Pack
+  int available;  // the sequence ends this far after `first`, or beyond the batch
+  bool wide;      // false where a warp's rows differ in alignment, and it would run both loads
+
+  TILEFOLD_DEVICE int offset(int slot) const { return slot / Pack * step + slot % Pack; }
+  TILEFOLD_DEVICE bool has(int slot) const { return offset(slot) < available; }
+  TILEFOLD_DEVICE index_t index(int slot) const { return first + offset(slot); }
+};
+
+template <int Packs, int Pack>
+TILEFOLD_DEVICE TILEFOLD_INLINE batch<Packs, Pack> batch_at(index_t first, int step, index_t end,
+                                                            bool wide) {
+  return {first, step, static_cast<int>(clamp<index_t>(end - first, 0, index_t{Packs} * step)),
+          wide};
+}
+
+// Each `load` returns a function from a slot to its element. Only that runs a user's map, so no
+// user's code sees a slot past the end.
+
+template <class Sequence, class Batch>
+TILEFOLD_DEVICE TILEFOLD_INLINE auto load(const Sequence& items, const Batch& wanted) {
+  return [&items, wanted](int slot) -> decltype(auto) { return items[wanted.index(slot)]; };
+}
+
+/// Copies `Count` elements from a 16-byte boundary.
+template <int Count, class T>
+TILEFOLD_DEVICE TILEFOLD_INLINE void load_pack(const T* from, T* to) {
+  uint4 words[sizeof(T) * Count / 16];
+  repeat<bytes_of<T> * Count / 16>(
+      [&](int w) { words[w] = __ldg(reinterpret_cast<const uint4*>(from) + w); });
+  memcpy(static_cast<void*>(to), words, sizeof words);
+}
+
+template <class T, int Packs, int Pack>
+  requires(sizeof(T) <= 256)  // a larger element is read where it lies
+TILEFOLD_DEVICE TILEFOLD_INLINE auto load(const view<T>& items, const batch<Packs, Pack>& wanted) {
+  vec<plain<T>, Packs * Pack> values;
+  const plain<T>* start = items.data() + wanted.first * items.stride();
+  const auto load_singly = [&](index_t stride) {
+    repeat<Packs * Pack>([&](int slot) {
+      if (wanted.has(slot)) values[slot] = start[wanted.offset(slot) * stride];
+    });
+  };
+  if constexpr (sizeof(T) * Pack % 16 != 0) {
+    load_singly(items.stride());
+  } else if (items.stride() != 1) {
+    load_singly(items.stride());
+  } else if (!wanted.wide || wanted.available % Pack != 0 || bit_cast<index_t>(start) % 16 != 0) {
+    load_singly(1);
+  } else {
+    repeat<Packs>([&](int p) {
+      if (wanted.has(p * Pack)) load_pack<Pack>(start + wanted.offset(p * Pack), &values[p * Pack]);
+    });
+  }
+  return [values](int slot) -> const plain<T>& { return values[slot]; };
+}
+
+template <class T, class Source, class F, class Batch>
+TILEFOLD_DEVICE TILEFOLD_INLINE auto load(const mapped<T, Source, F>& items, const Batch& wanted) {
+  return [&items, source = load(items.source, wanted)](int slot) {
+    return items.template apply<on_device>(source(slot));
+  };
+}
+
+template <class Source, class Batch>
+TILEFOLD_DEVICE TILEFOLD_INLINE auto load(const shifted<Source>& items, Batch wanted) {
+  wanted.first += items.first;
+  return load(items.source, wanted);
+}
+
+template <int... I, class... S, class Batch>
+TILEFOLD_DEVICE TILEFOLD_INLINE auto load(const zipped_at<positions<I...>, S...>& items,
+                                          const Batch& wanted) {
+  const tuple<decltype(load(get<I>(items.parts), wanted))...> parts{
+      {load(get<I>(items.parts), wanted)}...};
+  return [parts](int slot) { return tuple<element_of<S>...>{{get<I>(parts)(slot)}...}; };
+}
+
+}  // namespace tilefold::detail

@@ -1,0 +1,73 @@
+// Where a thread is, and how the lanes of a warp talk. Blocks and grids have one dimension, and a
+// block is a whole number of warps.
+#pragma once
+
+#include "../core/vec.hpp"
+
+namespace tilefold {
+namespace detail {
+
+inline constexpr int warp_lanes = 32;
+inline constexpr unsigned whole_warp = 0xffffffffU;
+
+TILEFOLD_DEVICE TILEFOLD_INLINE int thread_in_block() { return static_cast<int>(threadIdx.x); }
+TILEFOLD_DEVICE TILEFOLD_INLINE int block_threads() { return static_cast<int>(blockDim.x); }
+TILEFOLD_DEVICE TILEFOLD_INLINE int lane_in_warp() { return thread_in_block() & (warp_lanes - 1); }
+
+/// Passes each 32-bit word of `value` through `move`.
+template <class T, class Move>
+TILEFOLD_DEVICE TILEFOLD_INLINE T by_words(T value, Move move) {
+  constexpr int count = (bytes_of<T> + 3) / 4;
+  unsigned words[count] = {};
+  memcpy(words, &value, sizeof value);
+  repeat<count>([&](int w) { words[w] = move(words[w]); });
+  memcpy(static_cast<void*>(&value), words, sizeof value);
+  return value;
+}
+
+// The whole warp must call each of these. A lane with no such neighbour keeps its own value.
+template <class T>
+TILEFOLD_DEVICE TILEFOLD_INLINE T from_lane(const T& value, int lane) {
+  return by_words(value, [=](unsigned word) { return __shfl_sync(whole_warp, word, lane); });
+}
+template <class T>
+TILEFOLD_DEVICE TILEFOLD_INLINE T from_lane_above(const T& value, int distance) {
+  return by_words(value,
+                  [=](unsigned word) { return __shfl_down_sync(whole_warp, word, distance); });
+}
+template <class T>
+TILEFOLD_DEVICE TILEFOLD_INLINE T from_lane_below(const T& value, int distance) {
+  return by_words(value, [=](unsigned word) { return __shfl_up_sync(whole_warp, word, distance); });
+}
+TILEFOLD_DEVICE TILEFOLD_INLINE int count_lanes(bool vote) {
+  return __popc(__ballot_sync(whole_warp, static_cast<int>(vote)));
+}
+TILEFOLD_DEVICE TILEFOLD_INLINE unsigned or_of_lanes(unsigned bits) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  return __reduce_or_sync(whole_warp, bits);
+#else
+  for (int distance = 1; distance < warp_lanes; distance *= 2) {
+    bits |= from_lane(bits, lane_in_warp() ^ distance);
+  }
+  return bits;
+#endif
+}
+
+/// Room for `Count` elements in shared memory, which runs no constructors.
+template <class T, int Count>
+struct alignas(greater<unsigned long>(alignof(T), 16)) shared_array {
+  unsigned char bytes[sizeof(T) * Count];
+  TILEFOLD_DEVICE T* data() { return reinterpret_cast<T*>(bytes); }
+};
+
+}  // namespace detail
+
+namespace block {
+
+/// This thread's place in the grid, in 64 bits.
+TILEFOLD_DEVICE TILEFOLD_INLINE index_t thread_in_grid() {
+  return static_cast<index_t>(blockIdx.x) * blockDim.x + threadIdx.x;
+}
+
+}  // namespace block
+}  // namespace tilefold

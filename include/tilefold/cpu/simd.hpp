@@ -1,0 +1,103 @@
+// The two loops that vectorise: one computes a tile of terms, the other folds it.
+#pragma once
+
+#include "../core/accumulate.hpp"
+#include "tile.hpp"
+
+#ifdef _OPENMP
+#define TILEFOLD_SIMD(...) TILEFOLD_PRAGMA(omp simd __VA_ARGS__)
+#else
+#define TILEFOLD_SIMD(...)
+#endif
+
+namespace tilefold::detail {
+
+// `flatten` compiles everything that `work` calls into the function, for its instruction set.
+template <class Work>
+__attribute__((flatten)) void with_built_instructions(const Work& work) {
+  work();
+}
+
+#if defined(__x86_64__) && !defined(__AVX2__) && defined(__OPTIMIZE__)
+template <class Work>
+__attribute__((target("avx2,fma"), flatten)) void with_avx2(const Work& work) {
+  work();
+}
+
+/// Runs `work` with AVX2 where the processor has it, though the build did not ask for it.
+template <class Work>
+void vectorised(const Work& work) {
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    with_avx2(work);
+  } else {
+    work();
+  }
+}
+#else
+template <class Work>
+void vectorised(const Work& work) {
+  with_built_instructions(work);
+}
+#endif
+
+/// Calls `step(k)` for k up to `count`, rounded up to a whole SIMD step. The body is one call,
+/// because OpenMP gives each of a loop's own variables an array, which stops the vectoriser.
+template <class Step>
+void simd_for(int count, const Step& step) {
+  const int padded = (count + simd_step - 1) & -simd_step;
+  TILEFOLD_SIMD()
+  for (int k = 0; k < padded; ++k) step(k);
+}
+
+/// Adds `count` terms from `terms.read(start)` on, whose indices begin at `first`.
+template <class Fold, class Terms>
+void add_tile(const Fold& fold, state_of<Fold>& result, const Terms& terms, int start, int count,
+              index_t first) {
+  state_of<Fold> state = result;
+  int k = 0;
+  const auto add_up_to = [&](int end) {
+    for (; k < end; ++k) add_term(fold, state, terms.read(start + k), first + k);
+  };
+  if constexpr (screening_fold<Fold>) {
+    constexpr int screen = 2 * simd_step;
+    const auto matters = [&](int at) {
+      const auto term = terms.read(at);
+      return int{is_present(term)} & int{!fold.ignores(state, value_in(term))};
+    };
+    while (k + screen <= count) {
+      int any = 0;
+      TILEFOLD_SIMD(reduction(| : any))
+      for (int lane = 0; lane < screen; ++lane) any |= matters(start + k + lane);
+      if (any == 0) {
+        k += screen;
+      } else {
+        add_up_to(k + screen);
+      }
+    }
+  } else if constexpr (sizeof(state) <= 32) {
+    if (count >= 2 * simd_step) {  // a state for each lane, so that no add waits for the last
+      tile<state_of<Fold>, simd_step> lanes;
+      for (int lane = 0; lane < simd_step; ++lane) lanes.write(lane, fold.identity());
+      for (; k + simd_step <= count; k += simd_step) {
+        simd_for(simd_step, [&](int lane) {
+          state_of<Fold> own = lanes.read(lane);
+          add_term(fold, own, terms.read(start + k + lane), first + k + lane);
+          lanes.write(lane, own);
+        });
+      }
+      repeat<4>([&](int level) {
+        const int half = simd_step >> (level + 1);
+        for (int lane = 0; lane < half; ++lane) {
+          lanes.write(lane, fold.merge(lanes.read(lane), lanes.read(lane + half)));
+        }
+      });
+      state = fold.merge(state, lanes.read(0));
+    }
+  }
+  add_up_to(count);
+  result = state;
+}
+
+}  // namespace tilefold::detail
+
+#undef TILEFOLD_SIMD

@@ -1,0 +1,133 @@
+// The executors, and the hand-over of a checked job to each.
+#pragma once
+
+#include <cstddef>
+
+#include "checks.hpp"
+#include "cpu/reduce.hpp"
+#include "gpu/errors.hpp"
+#include "reference/reduce.hpp"
+#ifdef TILEFOLD_KERNELS
+#include "gpu/launcher.hpp"
+#endif
+
+struct CUstream_st;  // what a cudaStream_t points to
+
+namespace tilefold {
+
+/// One plain loop with long double sums: slow, and the definition of every result.
+struct reference {};
+
+/// OpenMP threads and SIMD.
+struct cpu {
+  int threads = 0;  ///< 0 for OpenMP's default. The results do not depend on it.
+};
+
+/// The current CUDA device. A call returns once its kernels are queued on `stream`.
+struct gpu {
+  CUstream_st* stream = nullptr;
+  /// Device memory for temporary states, in place of the library's pool. A plan says how much.
+  void* scratch = nullptr;
+  std::size_t scratch_bytes = 0;
+};
+
+/// Wraps an executor, so that a call checks its arguments and returns its plan, but runs nothing.
+template <class Executor>
+struct plan_only {
+  Executor executor;
+};
+template <class Executor>
+plan_only(Executor) -> plan_only<Executor>;
+
+namespace detail {
+
+template <class Executor>
+inline constexpr bool runs_on_host = one_of<Executor, reference, cpu>;
+
+template <class Executor>
+inline constexpr bool is_executor = one_of<Executor, reference, cpu, gpu>;
+template <class Executor>
+inline constexpr bool is_executor<plan_only<Executor>> = is_executor<Executor>;
+
+template <class Job>
+void check_for_host(const Job& job) {
+  job.visit(side_check<on_host>{});
+  if constexpr (requires { requires is_ragged<typename Job::table_type>; }) {
+    check_offsets(job.input);
+  }
+}
+
+template <class Job, class... Arguments>
+plan execute(reference, bool dry, const char*, const Job& job, const Arguments&...) {
+  check_for_host(job);
+  if (!dry) run_reference(job);
+  return {.executor = "reference", .kernel = "loop", .grid = 1};
+}
+
+template <class Job, class... Arguments>
+plan execute(cpu executor, bool dry, const char*, const Job& job, const Arguments&...) {
+  check_extent("cpu: threads", executor.threads);
+  check_for_host(job);
+  if (job.output.size() == 0) return {.executor = "cpu"};
+  return run_on_cpu(job, {executor.threads, dry});
+}
+
+inline namespace TILEFOLD_MODE {
+
+#ifdef TILEFOLD_KERNELS
+/// A kernel that read plain host memory would end every later GPU call of the process.
+template <class Items>
+void check_on_device(const char* call, const named<Items>& argument) {
+  for_each_footprint(argument.items, [&](const footprint& bytes) {
+    if (memory_type(bytes.data) != cudaMemoryTypeUnregistered) return;
+    if (device_attribute(cudaDevAttrPageableMemoryAccess, current_device()) != 0) return;
+    refuse(call, ": ", argument.name, " is in host memory, which tf::gpu cannot reach. Copy it to ",
+           "the GPU, or use tf::cpu");
+  });
+}
+
+template <class Job, class... Arguments>
+plan execute(const gpu& executor, bool dry, const char* call, const Job& job,
+             const Arguments&... arguments) {
+  const named scratch{"scratch", view(static_cast<char*>(executor.scratch),
+                                      static_cast<index_t>(executor.scratch_bytes))};
+  compiled_launcher launcher(executor.stream, scratch.items, dry);
+  if (job.output.size() == 0) return {.executor = "gpu"};
+  if (!dry) {
+    check_not_null(call, scratch);
+    check_on_device(call, scratch);
+    (check_on_device(call, arguments), ...);
+    (check_apart(call, scratch, arguments), ...);
+  }
+  return run_on_gpu(launcher, job);
+}
+#else
+template <class Job, class... Arguments>
+plan execute(const gpu&, bool, const char* call, const Job&, const Arguments&...) {
+  throw gpu_error(std::string("tilefold: ") + call +
+                  ": tf::gpu needs this file to be compiled by nvcc (tf::cpu does not)");
+}
+#endif
+
+template <class Executor, class... Rest>
+plan execute(const plan_only<Executor>& wrapper, bool, const char* call, const Rest&... rest) {
+  return execute(wrapper.executor, true, call, rest...);
+}
+
+}  // namespace TILEFOLD_MODE
+}  // namespace detail
+
+inline namespace TILEFOLD_MODE {
+
+/// Whether `tf::gpu` can run from this file: nvcc compiled it, and the machine has a GPU.
+inline bool has_gpu() {
+#ifdef TILEFOLD_KERNELS
+  int devices = 0;
+  if (cudaGetDeviceCount(&devices) == cudaSuccess) return devices > 0;
+  cudaGetLastError();
+#endif
+  return false;
+}
+
+}  // namespace TILEFOLD_MODE
+}  // namespace tilefold

@@ -1,0 +1,73 @@
+// Launches the kernels that nvcc compiled. reduce.hpp says what a launcher is.
+#pragma once
+
+#include "../core/plan.hpp"
+#include "../kernels/entry.hpp"
+#include "reduce.hpp"
+#include "runtime.hpp"
+
+namespace tilefold::detail {
+
+template <class... Parameters>
+void describe_kernel(plan& chosen, void (*kernel)(Parameters...), const device_facts& device) {
+  const cudaFuncAttributes attributes = attributes_of(kernel);
+  chosen.executor = "gpu";
+  chosen.shared_bytes = static_cast<int>(attributes.sharedSizeBytes);
+  chosen.registers = attributes.numRegs;
+  chosen.occupancy = static_cast<double>(resident_blocks(kernel, chosen.threads)) * chosen.threads /
+                     device.threads_per_multiprocessor;
+}
+
+class compiled_launcher {
+ public:
+  /// `lent` is the caller's scratch, if any. A launcher that is `dry` plans and does nothing more.
+  compiled_launcher(cudaStream_t stream, view<char> lent, bool dry)
+      : stream_(stream), lent_(lent), dry_(dry) {}
+  compiled_launcher(const compiled_launcher&) = delete;
+  compiled_launcher& operator=(const compiled_launcher&) = delete;
+  ~compiled_launcher() {
+    if (pooled_ != nullptr) cudaFreeAsync(pooled_, stream_);
+  }
+
+  const device_facts& device() const { return facts_; }
+
+  template <class Kernel, class Job>
+  void describe(plan& chosen, const Kernel&, const Job&) const {
+    chosen.kernel = Kernel::name;
+    describe_kernel(chosen, kernel_entry<Kernel, Job>, facts_);
+  }
+
+  char* scratch(index_t bytes) {
+    if (bytes == 0 || dry_) return nullptr;
+    if (lent_.data() == nullptr) {
+      pooled_ = allocate_scratch(bytes, device_, stream_);
+      return static_cast<char*>(pooled_);
+    }
+    if (bit_cast<index_t>(lent_.data()) % scratch_alignment != 0) {
+      throw std::invalid_argument("tilefold: scratch must start on a multiple of " +
+                                  std::to_string(scratch_alignment) + " bytes, as cudaMalloc's does");
+    }
+    if (lent_.size() < bytes) {
+      throw std::invalid_argument("tilefold: scratch holds " + std::to_string(lent_.size()) +
+                                  " bytes, but this call needs " + std::to_string(bytes));
+    }
+    return lent_.data();
+  }
+
+  template <class Kernel, class Job>
+  void run(const Kernel& kernel, const Job& job, index_t grid, int threads) const {
+    if (dry_) return;
+    start_kernel(kernel_entry<Kernel, Job>, grid, threads, stream_,
+                 kernel_call<Kernel, Job>{kernel, job});
+  }
+
+ private:
+  cudaStream_t stream_;
+  view<char> lent_;
+  bool dry_;
+  int device_ = current_device();
+  device_facts facts_ = facts_of(device_);
+  void* pooled_ = nullptr;
+};
+
+}  // namespace tilefold::detail

@@ -1,0 +1,103 @@
+// The CUDA runtime: its errors, the current device, and the pool that scratch comes from.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "errors.hpp"
+#include "planners.hpp"
+
+namespace tilefold::detail {
+
+inline void check_cuda(cudaError_t status, const char* step) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // reported here, so the caller's next check must not see it again
+  throw gpu_error(std::string("tilefold: ") + step + ": " + cudaGetErrorString(status));
+}
+
+inline int current_device() {
+  int device = 0;
+  check_cuda(cudaGetDevice(&device), "tf::gpu found no usable GPU (tf::cpu needs none)");
+  return device;
+}
+
+inline int device_attribute(cudaDeviceAttr attribute, int device) {
+  int value = 0;
+  check_cuda(cudaDeviceGetAttribute(&value, attribute, device), "cannot query the GPU");
+  return value;
+}
+
+inline device_facts facts_of(int device) {
+  return {device_attribute(cudaDevAttrMultiProcessorCount, device),
+          device_attribute(cudaDevAttrMaxThreadsPerMultiProcessor, device)};
+}
+
+/// What kind of memory CUDA takes an address for.
+inline cudaMemoryType memory_type(const void* address) {
+  cudaPointerAttributes attributes{};
+  check_cuda(cudaPointerGetAttributes(&attributes, address), "cannot query an address");
+  return attributes.type;
+}
+
+/// The default pool gives its memory back at every synchronisation; this one keeps it.
+inline cudaMemPool_t scratch_pool(int device) {
+  static std::mutex mutex;
+  static std::map<int, cudaMemPool_t> pools;
+  const std::scoped_lock lock(mutex);
+  cudaMemPool_t& pool = pools[device];
+  if (pool == nullptr) {
+    cudaMemPoolProps properties{};
+    properties.allocType = cudaMemAllocationTypePinned;
+    properties.location.type = cudaMemLocationTypeDevice;
+    properties.location.id = device;
+    check_cuda(cudaMemPoolCreate(&pool, &properties), "cannot create a memory pool");
+    std::uint64_t keep = UINT64_MAX;
+    check_cuda(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep),
+               "cannot configure a memory pool");
+  }
+  return pool;
+}
+
+inline void* allocate_scratch(index_t bytes, int device, cudaStream_t stream) {
+  void* memory = nullptr;
+  const cudaError_t status = cudaMallocFromPoolAsync(&memory, bytes, scratch_pool(device), stream);
+  if (status == cudaErrorMemoryAllocation) {
+    cudaGetLastError();
+    throw out_of_memory("tilefold: the GPU is out of memory for " + std::to_string(bytes) +
+                        " bytes of scratch");
+  }
+  check_cuda(status, "cannot allocate scratch");
+  return memory;
+}
+
+template <class... Parameters>
+int resident_blocks(void (*kernel)(Parameters...), int threads) {
+  int blocks = 0;
+  check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, 0),
+             "cannot query a kernel");
+  return blocks;
+}
+
+template <class... Parameters>
+cudaFuncAttributes attributes_of(void (*kernel)(Parameters...)) {
+  cudaFuncAttributes attributes{};
+  check_cuda(cudaFuncGetAttributes(&attributes, kernel), "cannot load a kernel");
+  return attributes;
+}
+
+template <class... Parameters, class... Arguments>
+void start_kernel(void (*kernel)(Parameters...), index_t grid, int threads, cudaStream_t stream,
+                  const Arguments&... arguments) {
+  cudaLaunchConfig_t config{};
+  config.gridDim.x = checked_grid(grid);
+  config.blockDim.x = threads;
+  config.gridDim.y = config.gridDim.z = config.blockDim.y = config.blockDim.z = 1;
+  config.stream = stream;
+  check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), "cannot launch a kernel");
+}
+
+}  // namespace tilefold::detail

@@ -1,0 +1,58 @@
+// A row that is split leaves one state for each part. Merging them is itself a reduction of rows.
+#pragma once
+
+#include "../core/jobs.hpp"
+
+namespace tilefold::detail {
+
+/// Wrapped, so that no state is taken for a zip's element or a maybe.
+template <class State>
+struct partial {
+  State state;
+};
+
+/// Where a kernel's states go: to the output if rows are whole, else to a matrix of rows by parts.
+struct destination {
+  int parts = 1;
+  void* partials = nullptr;
+
+  template <class Job>
+  TILEFOLD_DEVICE TILEFOLD_INLINE void deliver(const Job& job, index_t row, int part,
+                                               const job_state<Job>& state) const {
+    if (parts == 1) {
+      job.finish(row, state);
+    } else {
+      static_cast<partial<job_state<Job>>*>(partials)[row * parts + part] = {state};
+    }
+  }
+};
+
+/// The fold whose values are another fold's states.
+template <class Fold>
+struct merging {
+  using state_type = state_of<Fold>;
+  using value_type = partial<state_type>;
+  static constexpr bool exact = exact_fold<Fold>;
+  Fold fold;
+
+  TILEFOLD_DEVICE state_type identity() const { return fold.identity(); }
+  TILEFOLD_DEVICE state_type add(const state_type& state, const value_type& value, index_t) const {
+    return fold.merge(state, value.state);
+  }
+  TILEFOLD_DEVICE state_type merge(const state_type& left, const state_type& right) const {
+    return fold.merge(left, right);
+  }
+  TILEFOLD_DEVICE auto finish(const state_type& state) const { return fold.finish(state); }
+};
+
+/// The job that merges `job`'s partial states into its output. Its type does not name the user's
+/// callable, so calls with the same fold share its kernel.
+template <class Output, class F, class Fold>
+TILEFOLD_HOST_DEVICE auto merge_job(const reduction<Output, F, Fold>& job, const void* partials, index_t rows,
+               index_t parts) {
+  using element = const partial<state_of<Fold>>;
+  return rows_job<matrix_view<element>, Output, unchanged, merging<Fold>>{
+      {job.output, {}, {job.fold}}, {static_cast<element*>(partials), rows, parts, parts, 1}};
+}
+
+}  // namespace tilefold::detail

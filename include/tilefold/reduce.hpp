@@ -1,0 +1,113 @@
+// The two reductions: over rows, and over all pairs.
+#pragma once
+
+#include "executors.hpp"
+
+namespace tilefold {
+namespace detail {
+
+/// Stands for a sum of the output's type.
+struct default_fold {};
+
+template <class Output, class Fold>
+auto fold_for([[maybe_unused]] const Fold& fold) {
+  if constexpr (same<Fold, default_fold>) {
+    static_assert(numeric<element_of<Output>>, "tilefold: this output needs a fold to be named");
+    return sum<element_of<Output>>{};
+  } else {
+    static_assert(a_fold<Fold>,
+                  "tilefold: a fold needs value_type, state_type, and const identity(), "
+                  "add(state, value, index), merge(left, right) and finish(state)");
+    return fold;
+  }
+}
+
+template <class Executor, class... Given>
+constexpr void check_executor() {
+  static_assert(is_executor<Executor>,
+                "tilefold: the first argument is tf::cpu{}, tf::gpu{} or tf::reference{}");
+  static_assert(!runs_on_host<Executor> || !(device_container<plain<Given>> || ...),
+                "tilefold: tf::cpu and tf::reference cannot read a device vector");
+}
+
+template <class Output, class F, class Fold>
+auto make_reduction(const Output& output, const F& f, const Fold& given) {
+  auto fold = fold_for<Output>(given);
+  static_assert(!a_fold<F>, "tilefold: the callable comes before the fold");
+  static_assert(stores<decltype(fold.finish(fold.identity())), Output>,
+                "tilefold: the output cannot hold the fold's result. It must be writable; an "
+                "index needs std::int64_t; several results need a zip with a member for each");
+  return reduction<Output, F, decltype(fold)>{output, f, fold};
+}
+
+inline namespace TILEFOLD_MODE {
+
+template <class Executor, class Job, class... Inputs>
+plan check_and_execute(const Executor& executor, const char* call, const Job& job,
+                       const Inputs&... inputs) {
+  const named output{"output", job.output};
+  check_not_null(call, output);
+  (check_not_null(call, inputs), ...);
+  check_written_once(call, job.output);
+  (check_apart(call, output, inputs), ...);
+  return execute(executor, false, call, job, output, inputs...);
+}
+
+}  // namespace TILEFOLD_MODE
+}  // namespace detail
+
+inline namespace TILEFOLD_MODE {
+
+/// `output[i]` becomes the fold, over the elements x of row i of `input`, of `f(x)`. The fold is a
+/// sum by default. With no callable, the elements themselves are folded.
+template <class Executor, class Input, class Output, class F = detail::unchanged,
+          class Fold = detail::default_fold>
+plan reduce_rows(const Executor& executor, Input&& input, Output&& output, F f = {},
+                 Fold fold = {}) {
+  if constexpr (detail::a_fold<F> && detail::same<Fold, detail::default_fold>) {
+    return reduce_rows(executor, input, output, detail::unchanged{}, f);
+  } else {
+    detail::check_executor<Executor, Input, Output>();
+    auto rows = detail::adapt(input);
+    auto results = detail::as_sequence("output", output);
+    static_assert(detail::table<decltype(rows)>,
+                  "tilefold: reduce_rows takes rows, from tf::matrix or tf::ragged");
+    if (rows.rows() == detail::any_extent || rows.columns() == detail::any_extent) {
+      detail::refuse("reduce_rows: input has no number of ",
+                     rows.rows() == detail::any_extent ? "rows" : "columns",
+                     "; zip per_row and per_column with a matrix, or with each other");
+    }
+    if (results.size() != rows.rows()) {
+      detail::refuse("reduce_rows: output has ", results.size(), " elements, but input has ",
+                     rows.rows(), " rows");
+    }
+    const auto reduction = detail::make_reduction(results, f, fold);
+    const detail::rows_job<decltype(rows), decltype(results), F, decltype(reduction.fold)> job{
+        reduction, rows};
+    return detail::check_and_execute(executor, "reduce_rows", job, detail::named{"input", rows});
+  }
+}
+
+/// `output[i]` becomes the fold, over all j, of `f(targets[i], sources[j])`: a sum by default.
+template <class Executor, class Targets, class Sources, class Output, class F,
+          class Fold = detail::default_fold>
+plan reduce_pairs(const Executor& executor, Targets&& targets, Sources&& sources, Output&& output,
+                  F f, Fold fold = {}) {
+  detail::check_executor<Executor, Targets, Sources, Output>();
+  auto rows = detail::as_sequence("targets", targets);
+  auto columns = detail::as_sequence("sources", sources);
+  auto results = detail::as_sequence("output", output);
+  if (results.size() != rows.size()) {
+    detail::refuse("reduce_pairs: output has ", results.size(), " elements, but targets has ",
+                   rows.size());
+  }
+  const auto reduction = detail::make_reduction(results, f, fold);
+  const detail::pairs_job<decltype(rows), decltype(columns), decltype(results), F,
+                          decltype(reduction.fold)>
+      job{reduction, rows, columns};
+  return detail::check_and_execute(executor, "reduce_pairs", job, detail::named{"targets", rows},
+                                   detail::named{"sources", columns});
+}
+
+}  // namespace TILEFOLD_MODE
+}  // namespace tilefold

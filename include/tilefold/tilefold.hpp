@@ -1,0 +1,16 @@
+// Tilefold: sums of functions over rows and over all pairs, on a GPU or a CPU. This is the one
+// header to include.
+#pragma once
+
+// IWYU pragma: begin_exports
+#include "compare.hpp"
+#include "core/folds.hpp"
+#include "core/math.hpp"
+#include "core/ranking.hpp"
+#include "core/several.hpp"
+#include "print.hpp"
+#include "reduce.hpp"
+#ifdef TILEFOLD_KERNELS
+#include "launch.hpp"
+#endif
+// IWYU pragma: end_exports
