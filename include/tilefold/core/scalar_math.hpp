@@ -95,18 +95,20 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE float exp(float x) {
   return result;
 #else
   // 2^t, written out: libmvec's is 15 times slower where it underflows, as far Gaussians do, and
-  // GCC vectorises no library call behind an `if`. The polynomial is twice 2^r on [-1/2, 1/2], so
-  // that the scale 2^(n-1) can be 0 below the normal range and stay finite at the top of it.
-  const float bounded = clamp(t, -126.0F, 129.0F);
-  const int n = bit_cast<int>(bounded + rounder) - bit_cast<int>(rounder);
-  const float r = bounded - static_cast<float>(n);
-  float p = 2 * 1.535337069e-04F;
-  p = p * r + 2 * 1.339887735e-03F;
-  p = p * r + 2 * 9.618436918e-03F;
-  p = p * r + 2 * 5.550332367e-02F;
-  p = p * r + 2 * 2.402264774e-01F;
-  p = p * r + 2 * 6.931471825e-01F;
-  return (p * r + 2) * bit_cast<float>((static_cast<unsigned>(n) + 126U) << 23U);
+  // GCC vectorises no library call behind an `if`. The polynomial is 2^r on [-1/2, 1/2], and the
+  // rest of t goes straight into the exponent's bits, where 128 makes infinity.
+  const float bounded = lesser(t, 128.0F);
+  const float whole = bounded + rounder;
+  const float r = bounded - (whole - rounder);
+  float p = 1.535337069e-04F;
+  p = p * r + 1.339887735e-03F;
+  p = p * r + 9.618436918e-03F;
+  p = p * r + 5.550332367e-02F;
+  p = p * r + 2.402264774e-01F;
+  p = p * r + 6.931471825e-01F;
+  const auto power = bit_cast<unsigned>(p * r + 1) + (bit_cast<unsigned>(whole) << 23U);
+  const auto outside = bit_cast<unsigned>(greater(t, 0.0F));  // 0, or NaN
+  return bit_cast<float>(t >= -126.0F ? power : outside);
 #endif
 }
 

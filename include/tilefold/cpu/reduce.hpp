@@ -83,7 +83,7 @@ plan run_blocks(const Job& job, const task_shape& shape, const cpu_options& opti
                     .scratch_bytes = partial_count * bytes_of<job_state<Job>>};
   if (options.dry) return chosen;
 
-  const auto partials = std::make_unique<job_state<Job>[]>(partial_count);
+  const auto partials = parts > 1 ? std::make_unique<job_state<Job>[]>(partial_count) : nullptr;
   run_tasks(chosen.grid, options.threads, [&](index_t task) {
     const index_t part = task % parts;
     const index_t first_row = shape.rows.begin + task / parts * task_rows;

@@ -1,0 +1,31 @@
+// gpu_bench [--csv] [ID]: times the workloads whose id starts with ID.
+#include <iostream>
+#include <span>
+
+#include "gpu_harness.hpp"
+
+int main(int argc, char** argv) try {
+  if (!tf::has_gpu()) {
+    std::cerr << "GPU benchmarks skipped: this machine has no GPU\n";
+    return 0;
+  }
+  bool csv = false;
+  std::string only;
+  for (const std::string argument : std::span(argv + 1, argc - 1)) {
+    if (argument == "--csv") {
+      csv = true;
+    } else {
+      only = argument;
+    }
+  }
+  cudaDeviceProp device{};
+  cudaGetDeviceProperties(&device, 0);
+  std::cerr << device.name << '\n';
+  const report table(only, csv);
+  bench_rows(table);
+  bench_pairs(table);
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,62 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(Boost CONFIG COMPONENTS context)
+
+# These have known answers, so they test the reference too. The rest compare with it.
+set(known_answers suite/edges_test.cpp suite/errors_test.cpp suite/math_test.cpp suite/promises_test.cpp)
+set(suite ${known_answers} suite/folds_test.cpp suite/pairs_test.cpp suite/rows_test.cpp)
+set(kernel_suite ${suite} kernels/pieces_test.cpp kernels/plans_test.cpp)
+
+function(add_suite name)
+  add_executable(${name}_test ${ARGN})
+  target_link_libraries(${name}_test PRIVATE tilefold::tilefold GTest::gmock GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${launcher} $<TARGET_FILE:${name}_test>)
+endfunction()
+
+function(add_skipped name reason)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: ${reason}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+endfunction()
+
+add_suite(reference ${known_answers} host/compare_test.cpp)
+target_compile_definitions(reference_test PRIVATE TEST_REFERENCE)
+target_compile_options(reference_test PRIVATE -O1)
+add_suite(cpu ${suite} host/cpu_test.cpp)
+
+function(add_emulated name)
+  add_library(${name}_scheduler STATIC emulator/scheduler.cpp)
+  target_compile_features(${name}_scheduler PRIVATE cxx_std_20)
+  target_link_libraries(${name}_scheduler PRIVATE Boost::context)
+  add_suite(${name} ${kernel_suite} emulator/emulator_test.cpp)
+  target_link_libraries(${name}_test PRIVATE ${name}_scheduler)
+  target_include_directories(${name}_test PRIVATE emulator)
+  target_compile_options(${name}_test PRIVATE -O1 -include ${CMAKE_CURRENT_SOURCE_DIR}/emulator/cuda_language.hpp)
+endfunction()
+
+if(Boost_FOUND)
+  add_emulated(emulator)
+  block()
+    set(launcher setarch -R)  # older sanitizers cannot map their memory under wide address randomisation
+    add_emulated(emulator_tsan)
+  endblock()
+  target_compile_definitions(emulator_tsan_scheduler PUBLIC EMULATOR_TSAN)
+  target_compile_options(emulator_tsan_test PRIVATE -fsanitize=thread -g1)
+  target_link_options(emulator_tsan_test PRIVATE -fsanitize=thread)
+else()
+  add_skipped(emulator "the emulator needs Boost.Context")
+endif()
+
+if(with_cuda)
+  # A source file has one language, so nvcc gets each through a file that includes it.
+  foreach(source ${kernel_suite})
+    file(CONFIGURE OUTPUT ${source}.cu CONTENT "#include \"${CMAKE_CURRENT_SOURCE_DIR}/${source}\"\n")
+    list(APPEND gpu_suite ${CMAKE_CURRENT_BINARY_DIR}/${source}.cu)
+  endforeach()
+  add_suite(gpu ${gpu_suite} cuda/cuda_test.cu)
+  target_compile_options(gpu_test PRIVATE -O1)
+  set_tests_properties(gpu PROPERTIES SKIP_REGULAR_EXPRESSION "this machine has no GPU")
+  # On its own too, so that the skip above cannot hide its failure.
+  add_test(NAME gpu_absent COMMAND gpu_test --gtest_filter=CudaAbsent.*)
+  set_tests_properties(gpu_absent PROPERTIES ENVIRONMENT CUDA_VISIBLE_DEVICES=-1)
+else()
+  add_skipped(gpu "there is no CUDA toolkit")
+endif()

@@ -1,0 +1,54 @@
+// What nvcc adds to C++, as far as the kernels use it. It is included ahead of every file that the
+// emulator runs, so the library's source has no branch for it.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+
+#include "scheduler.hpp"
+
+// NOLINTBEGIN(bugprone-reserved-identifier): these are CUDA's names
+#define TILEFOLD_EMULATOR
+#define __global__
+#define __device__
+#define __grid_constant__
+#define __launch_bounds__(...)
+#define __shared__ static
+
+struct uint4 {
+  unsigned x, y, z, w;
+};
+
+inline uint4 __ldg(const uint4* address) {
+  if (reinterpret_cast<std::uintptr_t>(address) % 16 != 0) std::abort();  // as a GPU would
+  uint4 words{};
+  std::memcpy(&words, address, sizeof words);
+  return words;
+}
+
+inline int __popc(unsigned bits) { return std::popcount(bits); }
+inline int __clz(int bits) { return std::countl_zero(static_cast<unsigned>(bits)); }
+
+inline void __syncthreads() { emulator::block_barrier(); }
+inline void __syncwarp() { emulator::warp_barrier(); }
+
+// Masks are taken to name the whole warp, so that a lane which stays away is a deadlock.
+inline unsigned __shfl_sync(unsigned, unsigned word, unsigned lane) {
+  return emulator::exchange(word)[lane % 32];
+}
+inline unsigned __shfl_down_sync(unsigned mask, unsigned word, unsigned distance) {
+  const unsigned lane = threadIdx.x % 32;
+  return __shfl_sync(mask, word, lane + distance < 32 ? lane + distance : lane);
+}
+inline unsigned __shfl_up_sync(unsigned mask, unsigned word, unsigned distance) {
+  const unsigned lane = threadIdx.x % 32;
+  return __shfl_sync(mask, word, lane >= distance ? lane - distance : lane);
+}
+inline unsigned __ballot_sync(unsigned, int vote) {
+  unsigned votes = 0;
+  for (const unsigned bit : emulator::exchange(vote != 0 ? 1U << threadIdx.x % 32 : 0)) votes |= bit;
+  return votes;
+}
+// NOLINTEND(bugprone-reserved-identifier)

@@ -1,0 +1,136 @@
+// Stands in for the CUDA runtime, as far as the library calls it: a small device whose memory is
+// the host's and whose launches return when they are done.
+#pragma once
+
+#include <cstddef>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <mutex>
+
+#include "scheduler.hpp"
+
+// NOLINTBEGIN(performance-enum-size): these are CUDA's types
+enum cudaError_t { cudaSuccess, cudaErrorMemoryAllocation, cudaErrorNoDevice, cudaErrorLaunchTimeout };
+enum cudaMemoryType { cudaMemoryTypeUnregistered, cudaMemoryTypeDevice };
+// Each has its value on the emulated device, which small inputs fill.
+enum cudaDeviceAttr {
+  cudaDevAttrPageableMemoryAccess = 0,
+  cudaDevAttrMultiProcessorCount = 3,
+  cudaDevAttrMaxThreadsPerMultiProcessor = 1024
+};
+enum {
+  cudaMemAllocationTypePinned,
+  cudaMemLocationTypeDevice,
+  cudaMemPoolAttrReleaseThreshold,
+  cudaMemcpyDefault
+};
+// NOLINTEND(performance-enum-size)
+
+using cudaStream_t = struct CUstream_st*;
+using cudaMemPool_t = void*;
+struct cudaPointerAttributes {
+  cudaMemoryType type;
+};
+struct cudaMemPoolProps {
+  int allocType;
+  struct {
+    int type, id;
+  } location;
+};
+struct cudaFuncAttributes {
+  std::size_t sharedSizeBytes;
+  int numRegs, maxThreadsPerBlock;
+};
+struct cudaLaunchConfig_t {
+  emulator::extent gridDim, blockDim;
+  cudaStream_t stream = nullptr;
+};
+
+namespace emulator {
+
+// Faults that a test can switch on.
+inline bool unplugged = false;
+inline bool memory_is_full = false;
+
+inline std::mutex allocations_mutex;
+inline std::map<const char*, std::size_t, std::greater<>> allocations;
+
+}  // namespace emulator
+
+inline const char* cudaGetErrorString(cudaError_t status) {
+  return status == cudaErrorLaunchTimeout ? "deadlock"
+         : status == cudaErrorNoDevice    ? "no CUDA-capable device is detected"
+                                          : "out of memory";
+}
+inline cudaError_t cudaGetLastError() { return cudaSuccess; }
+inline cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
+
+inline cudaError_t cudaGetDevice(int* device) {
+  *device = 0;
+  return emulator::unplugged ? cudaErrorNoDevice : cudaSuccess;
+}
+inline cudaError_t cudaGetDeviceCount(int* count) {
+  *count = 1;
+  return emulator::unplugged ? cudaErrorNoDevice : cudaSuccess;
+}
+inline cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
+  *value = attribute;
+  return cudaSuccess;
+}
+
+inline cudaError_t cudaMallocHost(void** memory, std::size_t bytes) {
+  if (posix_memalign(memory, 256, bytes) != 0) return cudaErrorMemoryAllocation;
+  std::memset(*memory, 0xa5, bytes);  // so that reading what nothing wrote gives a wrong answer
+  const std::scoped_lock lock(emulator::allocations_mutex);
+  emulator::allocations[static_cast<char*>(*memory)] = bytes;
+  return cudaSuccess;
+}
+inline cudaError_t cudaFreeHost(void* memory) {
+  const std::scoped_lock lock(emulator::allocations_mutex);
+  emulator::allocations.erase(static_cast<char*>(memory));
+  std::free(memory);
+  return cudaSuccess;
+}
+inline cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* address) {
+  const std::scoped_lock lock(emulator::allocations_mutex);
+  const auto* byte = static_cast<const char*>(address);
+  const auto below = emulator::allocations.lower_bound(byte);
+  const bool inside = below != emulator::allocations.end() && byte < below->first + below->second;
+  attributes->type = inside ? cudaMemoryTypeDevice : cudaMemoryTypeUnregistered;
+  return cudaSuccess;
+}
+inline cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, int) {
+  std::memcpy(to, from, bytes);
+  return cudaSuccess;
+}
+
+inline cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps*) {
+  *pool = &emulator::allocations;
+  return cudaSuccess;
+}
+inline cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, int, void*) { return cudaSuccess; }
+inline cudaError_t cudaMallocFromPoolAsync(void** memory, std::size_t bytes, cudaMemPool_t,
+                                           cudaStream_t) {
+  return emulator::memory_is_full ? cudaErrorMemoryAllocation : cudaMallocHost(memory, bytes);
+}
+inline cudaError_t cudaFreeAsync(void* memory, cudaStream_t) { return cudaFreeHost(memory); }
+
+template <class Kernel>
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, Kernel) {
+  *attributes = {.sharedSizeBytes = 0, .numRegs = 0, .maxThreadsPerBlock = 1024};
+  return cudaSuccess;
+}
+template <class Kernel>
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Kernel, int threads,
+                                                          std::size_t) {
+  *blocks = cudaDevAttrMaxThreadsPerMultiProcessor / threads;
+  return cudaSuccess;
+}
+template <class... Parameters, class... Arguments>
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
+                               const Arguments&... arguments) {
+  return emulator::run_grid(config->gridDim.x, config->blockDim.x, [&] { kernel(arguments...); })
+             ? cudaSuccess
+             : cudaErrorLaunchTimeout;
+}

@@ -1,0 +1,26 @@
+// Runs a grid on the host: one block after another, with a fiber for each thread.
+#pragma once
+
+#include <array>
+#include <functional>
+
+namespace emulator {
+
+struct extent {
+  unsigned x = 1, y = 1, z = 1;
+};
+
+/// Waits for the block, and orders memory across it.
+void block_barrier();
+/// Waits for the warp, and orders memory across it.
+void warp_barrier();
+/// Waits for the warp, and returns every lane's word. Like a shuffle, it orders no memory.
+std::array<unsigned, 32> exchange(unsigned word);
+
+/// False on a deadlock: a thread waits for one that has ended or waits for something else.
+bool run_grid(unsigned blocks, unsigned threads, const std::function<void()>& kernel);
+
+}  // namespace emulator
+
+/// Where the running fiber is. The scheduler sets them at each switch.
+inline emulator::extent threadIdx, blockIdx, blockDim, gridDim;
