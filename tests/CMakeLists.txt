@@ -52,7 +52,6 @@ if(with_cuda)
     list(APPEND gpu_suite ${CMAKE_CURRENT_BINARY_DIR}/${source}.cu)
   endforeach()
   add_suite(gpu ${gpu_suite} cuda/cuda_test.cu)
-  target_compile_options(gpu_test PRIVATE -O1)
   set_tests_properties(gpu PROPERTIES SKIP_REGULAR_EXPRESSION "this machine has no GPU")
   # On its own too, so that the skip above cannot hide its failure.
   add_test(NAME gpu_absent COMMAND gpu_test --gtest_filter=CudaAbsent.*)

@@ -8,6 +8,7 @@
 #include <limits>
 #include <numeric>
 #include <random>
+#include <span>
 #include <string>
 #include <tilefold/tilefold.hpp>
 #include <vector>
@@ -65,10 +66,8 @@ array<T> random_array(index_t count, unsigned seed) {
   std::mt19937 generator(seed);
   std::uniform_real_distribution<double> uniform(-1, 1);
   array<T> values(count);
-  for (T& value : values) {
-    value = tf::detail::each(
-        [&](auto) { return static_cast<scalar>(uniform(generator) * (std::is_integral_v<scalar> ? 1000 : 1)); },
-        value);
+  for (scalar& x : std::span(reinterpret_cast<scalar*>(values.data()), count * sizeof(T) / sizeof(scalar))) {
+    x = static_cast<scalar>(uniform(generator) * (std::is_integral_v<scalar> ? 1000 : 1));
   }
   return values;
 }

@@ -6,6 +6,9 @@
 #include "../core/tables.hpp"
 #include "simt.hpp"
 
+#ifndef TF_LOAD
+#define TF_LOAD __ldg
+#endif
 namespace tilefold::detail {
 
 /// `Packs` runs of `Pack` neighbouring elements. A slot is a place in that order.
@@ -13,20 +16,33 @@ template <int Packs, int Pack>
 struct batch {
   static constexpr int slots = Packs * Pack;
   index_t first;
-  int step;       // from one pack to the next; a multiple of Pack
-  int available;  // the sequence ends this far after `first`, or beyond the batch
-  bool wide;      // false where a warp's rows differ in alignment, and it would run both loads
+  int step;   // from one pack to the next; a multiple of Pack
+  int count;  // of slots before the sequence's end
+  bool wide;  // false where a warp's rows differ in alignment, and it would run both kinds of load
 
-  TILEFOLD_DEVICE int offset(int slot) const { return slot / Pack * step + slot % Pack; }
-  TILEFOLD_DEVICE bool has(int slot) const { return offset(slot) < available; }
-  TILEFOLD_DEVICE index_t index(int slot) const { return first + offset(slot); }
+  TILEFOLD_DEVICE bool has(int slot) const { return slot < count; }
+  TILEFOLD_DEVICE index_t index(int slot) const { return first + (slot / Pack * step + slot % Pack); }
 };
 
+/// The batch that starts at `first`, which is at most `end`.
 template <int Packs, int Pack>
 TILEFOLD_DEVICE TILEFOLD_INLINE batch<Packs, Pack> batch_at(index_t first, int step, index_t end,
                                                             bool wide) {
-  return {first, step, static_cast<int>(clamp<index_t>(end - first, 0, index_t{Packs} * step)),
-          wide};
+  int count = Packs * Pack;
+  if (end - first < (Packs - 1) * step + Pack) {
+    count = 0;
+    repeat<Packs>([&](int p) { count += clamp(static_cast<int>(end - first) - p * step, 0, Pack); });
+  }
+  return {first, step, count, wide};
+}
+
+/// Hides where a value came from. The compiler would otherwise work out every slot's offset ahead
+/// of a loop, and hold them all in registers, for a path that most calls never take.
+TILEFOLD_DEVICE TILEFOLD_INLINE index_t opaque(index_t value) {
+#ifdef __CUDA_ARCH__
+  asm volatile("" : "+l"(value));
+#endif
+  return value;
 }
 
 // Each `load` returns a function from a slot to its element. Only that runs a user's map, so no
@@ -42,7 +58,7 @@ template <int Count, class T>
 TILEFOLD_DEVICE TILEFOLD_INLINE void load_pack(const T* from, T* to) {
   uint4 words[sizeof(T) * Count / 16];
   repeat<bytes_of<T> * Count / 16>(
-      [&](int w) { words[w] = __ldg(reinterpret_cast<const uint4*>(from) + w); });
+      [&](int w) { words[w] = TF_LOAD(reinterpret_cast<const uint4*>(from) + w); });
   memcpy(static_cast<void*>(to), words, sizeof words);
 }
 
@@ -50,21 +66,25 @@ template <class T, int Packs, int Pack>
   requires(sizeof(T) <= 256)  // a larger element is read where it lies
 TILEFOLD_DEVICE TILEFOLD_INLINE auto load(const view<T>& items, const batch<Packs, Pack>& wanted) {
   vec<plain<T>, Packs * Pack> values;
-  const plain<T>* start = items.data() + wanted.first * items.stride();
   const auto load_singly = [&](index_t stride) {
-    repeat<Packs * Pack>([&](int slot) {
-      if (wanted.has(slot)) values[slot] = start[wanted.offset(slot) * stride];
+    const plain<T>* pack = items.data() + wanted.first * stride;
+    repeat<Packs>([&](int p) {
+      repeat<Pack>([&](int k) {
+        if (wanted.has(p * Pack + k)) values[p * Pack + k] = pack[k * stride];
+      });
+      pack += wanted.step * stride;
     });
   };
   if constexpr (sizeof(T) * Pack % 16 != 0) {
     load_singly(items.stride());
   } else if (items.stride() != 1) {
-    load_singly(items.stride());
-  } else if (!wanted.wide || wanted.available % Pack != 0 || bit_cast<index_t>(start) % 16 != 0) {
+    load_singly(opaque(items.stride()));
+  } else if (const plain<T>* start = items.data() + wanted.first;
+             !wanted.wide || wanted.count % Pack != 0 || bit_cast<index_t>(start) % 16 != 0) {
     load_singly(1);
   } else {
     repeat<Packs>([&](int p) {
-      if (wanted.has(p * Pack)) load_pack<Pack>(start + wanted.offset(p * Pack), &values[p * Pack]);
+      if (wanted.has(p * Pack)) load_pack<Pack>(start + p * wanted.step, &values[p * Pack]);
     });
   }
   return [values](int slot) -> const plain<T>& { return values[slot]; };

@@ -154,14 +154,20 @@ inline __device__ __noinline__ float far_cos(float x) { return library_cos(x); }
 template <real T>
 TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T sin(T x) {
 #ifdef __CUDA_ARCH__
-  if constexpr (same<T, float>) return magnitude(x) > near_limit ? far_sin(x) : near_sin(x);
+  if constexpr (same<T, float>) {
+    const float near = near_sin(x);
+    return __builtin_expect(magnitude(x) > near_limit, 0) ? far_sin(x) : near;
+  }
 #endif
   return library_sin(x);
 }
 template <real T>
 TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T cos(T x) {
 #ifdef __CUDA_ARCH__
-  if constexpr (same<T, float>) return magnitude(x) > near_limit ? far_cos(x) : near_cos(x);
+  if constexpr (same<T, float>) {
+    const float near = near_cos(x);
+    return __builtin_expect(magnitude(x) > near_limit, 0) ? far_cos(x) : near;
+  }
 #endif
   return library_cos(x);
 }

@@ -47,7 +47,7 @@ inline rows_plan plan_along(const rows_shape& shape, const device_facts& device)
   // Up to 8 lanes, each takes one batch, and a group's load covers a whole cache line. More lanes
   // only add shuffles, unless they are needed to fill the card.
   const int lanes =
-      power_of_two_above(lesser(batches, greater<index_t>(filling, TF_KNOB(lanes, 8))), shape.most_lanes);
+      power_of_two_above(lesser(ceil_div(batches, TF_KNOB(per, 1)), greater<index_t>(filling, TF_KNOB(lanes, 8))), shape.most_lanes);
   // A second kernel costs as much as about 4 more batches a thread.
   const index_t passes = ceil_div(batches, lanes);
   if (passes <= 4 || shape.rows * lanes >= device.resident_threads()) return {lanes, 1};

@@ -100,7 +100,7 @@ struct ragged_kernel {
   TILEFOLD_DEVICE TILEFOLD_INLINE static job_state<Job> fold_piece(const Job& job, index_t i,
                                                                    index_t chunk) {
     using shape = row_batch<Job>;
-    const index_t first = greater<index_t>(chunk, 0) * shape::elements;
+    const index_t first = clamp<index_t>(chunk, 0, job.input.columns() / shape::elements) * shape::elements;
     const range columns = columns_of(job.input, i);
     const auto begin = static_cast<int>(clamp<index_t>(columns.begin - first, 0, shape::elements));
     const auto end = static_cast<int>(clamp<index_t>(columns.end - first, 0, shape::elements));
