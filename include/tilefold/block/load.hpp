@@ -24,7 +24,7 @@ struct batch {
   TILEFOLD_DEVICE index_t index(int slot) const { return first + (slot / Pack * step + slot % Pack); }
 };
 
-/// The batch that starts at `first`, which is at most `end`.
+/// The batch that starts at `first`, which is less than a span past `end`.
 template <int Packs, int Pack>
 TILEFOLD_DEVICE TILEFOLD_INLINE batch<Packs, Pack> batch_at(index_t first, int step, index_t end,
                                                             bool wide) {

@@ -41,6 +41,23 @@ struct best_index {
     const bool wins = state.yields_to(value);
     return {wins ? value : state.value, wins ? index : state.index};
   }
+  /// Finds the best of the terms first, so that only one 64-bit index is formed.
+  template <class Term, int N>
+  TILEFOLD_HOST_DEVICE state_type add_all(const state_type& state, const Term (&terms)[N],
+                                          index_t first) const {
+    T best = Order::unit();
+    repeat<N>([&](int k) {
+      if (is_present(terms[k])) best = Order::apply(best, value_in(terms[k]));
+    });
+    int place = N;
+    repeat<N>([&](int step) {
+      const Term& term = terms[N - 1 - step];
+      if (is_present(term) & ((value_in(term) == best) | scalar::isnan(value_in(term)))) {
+        place = N - 1 - step;
+      }
+    });
+    return place < N ? add(state, best, first + place) : state;
+  }
   TILEFOLD_HOST_DEVICE state_type merge(const state_type& left, const state_type& right) const {
     const bool wins = left.yields_to(right);
     return {wins ? right.value : left.value, wins ? right.index : left.index};

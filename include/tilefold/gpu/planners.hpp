@@ -43,10 +43,10 @@ struct rows_plan {
 inline rows_plan plan_along(const rows_shape& shape, const device_facts& device) {
   const index_t batches = ceil_div(shape.columns, shape.batch);
   // Threads a row that fill the card several times over, so that its last wave is a small share.
-  const index_t filling = ceil_div(TF_KNOB(waves, 4) * device.resident_threads(), shape.rows);
+  const index_t filling = ceil_div(TF_KNOB(waves, 16) * device.resident_threads() / 4, shape.rows);
   // Up to 8 lanes, each takes one batch, and a group's load covers a whole cache line. More lanes
   // only add shuffles, unless they are needed to fill the card.
-  const int lanes =
+  const int lanes = TF_KNOB(force, 0) ? TF_KNOB(force, 0) :
       power_of_two_above(lesser(ceil_div(batches, TF_KNOB(per, 1)), greater<index_t>(filling, TF_KNOB(lanes, 8))), shape.most_lanes);
   // A second kernel costs as much as about 4 more batches a thread.
   const index_t passes = ceil_div(batches, lanes);
@@ -58,7 +58,7 @@ inline rows_plan plan_along(const rows_shape& shape, const device_facts& device)
 inline int plan_across(const rows_shape& shape, const device_facts& device) {
   const index_t batches = ceil_div(shape.columns, shape.batch);
   if (batches <= 4) return 1;
-  return static_cast<int>(clamp<index_t>(TF_KNOB(across, 1) * device.resident_threads() / shape.rows, 1, batches));
+  return static_cast<int>(clamp<index_t>(TF_KNOB(across, 4) * device.resident_threads() / 4 / shape.rows, 1, batches));
 }
 
 struct ragged_plan {
@@ -70,7 +70,7 @@ inline ragged_plan plan_ragged(const rows_shape& shape, const device_facts& devi
   constexpr int most_rounds = 64;  // a row's state passes from round to round in one chain
   const index_t pieces = shape.rows + shape.columns / shape.batch;
   const index_t rounds =
-      clamp<index_t>(ceil_div(pieces, TF_KNOB(ragged, 2) * device.resident_threads()), 1, most_rounds);
+      clamp<index_t>(ceil_div(4 * pieces, TF_KNOB(ragged, 4) * device.resident_threads()), 1, most_rounds);
   return {static_cast<int>(rounds), ceil_div(pieces, rounds * 32)};
 }
 

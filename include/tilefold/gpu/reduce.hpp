@@ -86,14 +86,14 @@ plan run_across(Launcher& launcher, const Job& job) {
                        {.grid = ceil_div(rows * parts, row_threads), .threads = row_threads});
 }
 
-template <class Launcher, class Job>
+template <int Packs, class Launcher, class Job>
 plan run_narrow(Launcher& launcher, const Job& job) {
-  constexpr int rows = row_batch<Job>::packs;
+  constexpr int rows = greater(TF_NR * row_batch<Job>::packs / Packs, 1);
   plan chosen{.rows_per_thread = rows,
               .grid = ceil_div(job.input.rows(), index_t{rows} * row_threads),
               .threads = row_threads};
-  launcher.describe(chosen, narrow_kernel{}, job);
-  launcher.run(narrow_kernel{}, job, chosen.grid, chosen.threads);
+  launcher.describe(chosen, narrow_kernel<Packs>{}, job);
+  launcher.run(narrow_kernel<Packs>{}, job, chosen.grid, chosen.threads);
   return chosen;
 }
 
@@ -125,7 +125,8 @@ plan run_on_gpu(Launcher& launcher, const rows_job<Table, Output, F, Fold>& job)
   if constexpr (is_ragged<Table>) {
     return run_ragged(launcher, job);
   } else {
-    if (job.input.columns() <= row_of<Table>::pack) return run_narrow(launcher, job);
+    if (job.input.columns() <= row_of<Table>::pack) return run_narrow<1>(launcher, job);
+    if (job.input.columns() <= TF_KNOB(narrow, 2) * row_of<Table>::pack) return run_narrow<2>(launcher, job);
     return is_transposed(job.input) ? run_across(launcher, job) : run_along(launcher, job);
   }
 }
@@ -147,7 +148,7 @@ plan run_on_gpu(Launcher& launcher, const pairs_job<Targets, Sources, Output, F,
   if constexpr (shape::tiles) {
     if (job.targets.size() > few_targets) {
       // A fold that selects is slow until its state has seen enough to ignore most terms.
-      constexpr int restart_cost = screening_fold<Fold> ? 32 * bytes_of<state_of<Fold>> : 16;
+      const int restart_cost = screening_fold<Fold> ? TF_KNOB(restart, 64) * bytes_of<state_of<Fold>> : 16;
       const pairs_plan chosen =
           plan_pairs({job.targets.size(), job.sources.size(), shape::most_targets, pair_threads,
                       shape::batch, restart_cost},

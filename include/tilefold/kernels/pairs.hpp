@@ -8,7 +8,7 @@
 namespace tilefold::detail {
 
 #ifndef TF_T
-#define TF_T 8
+#define TF_T 4
 #endif
 #ifndef TF_B
 #define TF_B 8
@@ -33,7 +33,7 @@ struct pair_shape {
   static constexpr int tile = power_of_two_below(16384 / source_bytes, 512);
   /// Terms that reach the fold together, so that it can look at them all before touching its state.
   static constexpr int batch = power_of_two_below(
-      lesser(TF_BB / source_bytes, 64 / bytes_of<value_of<fold_of<Job>>>), TF_B);
+      lesser(TF_BB / source_bytes, 128 / bytes_of<value_of<fold_of<Job>>>), TF_B);
   static constexpr int most_targets = power_of_two_below(
       lesser(512 / bytes_of<typename Job::target_type>, TF_SB / state_bytes), TF_T);
 };
@@ -94,9 +94,15 @@ struct pairs_kernel {
       index_t first) {
     decltype(job.template term<on_device>(targets[0], sources[0])) terms[Targets][Count];
     repeat<Count>([&](int k) {
-      repeat<Targets>(
-          [&](int t) { terms[t][k] = job.template term<on_device>(targets[t], sources[k]); });
+      using source_type = typename Job::source_type;
+      const choose<sizeof(source_type) <= 32, source_type, const source_type&> source = sources[k];
+      repeat<Targets>([&](int t) { terms[t][k] = job.template term<on_device>(targets[t], source); });
     });
+#ifndef TF_NOALL
+    bool ignored = true;  // one branch for all the targets
+    repeat<Targets>([&](int t) { ignored &= ignores_all(job.fold, totals[t].run, terms[t]); });
+    if (ignored) return;
+#endif
     repeat<Targets>([&](int t) { add_terms(job.fold, totals[t].run, terms[t], first); });
   }
 };

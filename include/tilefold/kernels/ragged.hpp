@@ -35,81 +35,105 @@ struct ragged_kernel {
     using state_type = job_state<Job>;
     const index_t warp = block::thread_in_grid() / warp_lanes;
     if (warp >= seams.warps) return;
+    constexpr int chunk = row_batch<Job>::elements;
     const int lane = lane_in_warp();
+    const unsigned lanes_below = (1U << lane) - 1;
     const index_t run = index_t{rounds} * warp_lanes;
-    const index_t inherited = last_row_before(job, warp * run);
-    index_t previous = inherited;  // the row of the piece before this round
-    state_type carry = job.fold.identity();
-    open_row open{-1, 0};
+    const index_t first_row = row_of_piece(job, warp * run);
+    const index_t start = first_row < 0 ? 0 : row_begin(job.input, first_row);
+    const bool inherits = first_row < 0 || first_row + start / chunk < warp * run;
+
+    // These describe the first piece of the round.
+    index_t row = first_row;
+    int carried_begin = inherits ? 0 : static_cast<int>(start % chunk);
+    state_type carried = job.fold.identity();
+    row_end ahead = end_of(job, row + lane);
 
     TILEFOLD_ROLLED
-    for (int round = 0; round < rounds; ++round) {
-      const index_t first = warp * run + index_t{round} * warp_lanes;
-      const index_t ahead = first_piece(job, previous + 1 + lane) - first;
-      const unsigned starts = or_of_lanes(ahead >= 0 && ahead < warp_lanes ? 1U << ahead : 0U) &
-                              (whole_warp >> (warp_lanes - 1 - lane));  // up to this lane
-      const index_t i = previous + __popc(starts);
+    for (index_t first = warp * run; first < (warp + 1) * run; first += warp_lanes) {
+      const auto distance = static_cast<unsigned_like<index_t>>(ahead.piece - first);
+      const unsigned ends = or_of_lanes(distance < warp_lanes ? 1U << distance : 0U);
+      const bool ends_row = (ends >> lane & 1U) != 0;
+      const int rows_below = __popc(ends & lanes_below);
+      const int row_slots = from_lane(ahead.slots, rows_below);
+      const int next_begin = ends_row ? row_slots : 0;
+      const int begin = from_lane_below(next_begin, 1);
+      const index_t i = row + rows_below;
+      row += __popc(ends);
+      ahead = end_of(job, row + lane);  // loads while this round computes
+
       const bool in_row = i >= 0 && i < job.input.rows();
-
       state_type state = job.fold.identity();
-      if (in_row) state = fold_piece(job, i, first + lane - i);
-      state = scan_within_rows(job.fold, state, starts);
-      if (starts == 0) state = job.fold.merge(carry, state);
-
-      const index_t last_piece = first_piece(job, i + 1) - 1;
-      const bool ends_row = first + lane == last_piece;
-      const bool ends_run = round == rounds - 1 && lane == warp_lanes - 1;
-      if (in_row && (ends_row || ends_run)) {
-        if (i == inherited) {
-          static_cast<partial<state_type>*>(seams.heads)[warp] = {state};
-        } else if (ends_row) {
+      if (in_row) {
+        state = fold_piece(job, i, (first + lane - i) * chunk, lane == 0 ? carried_begin : begin,
+                           ends_row ? row_slots : chunk);
+      }
+      if (lane == 0) state = job.fold.merge(carried, state);
+      state = scan_within_rows(job.fold, state, (ends & lanes_below) << 1U);
+      if (in_row && ends_row) {
+        if (i == first_row && inherits) {
+          if (seams.warps > 1) static_cast<partial<state_type>*>(seams.heads)[warp] = {state};
+        } else {
           job.finish(i, state);
-        } else if (warp + 1 < seams.warps) {
-          static_cast<partial<state_type>*>(seams.tails)[warp] = {state};
-          open = {i, lesser(last_piece / run, seams.warps - 1)};
         }
       }
-      carry = from_lane(state, warp_lanes - 1);
-      previous = from_lane(i, warp_lanes - 1);
+      carried = from_lane(ends_row ? job.fold.identity() : state, warp_lanes - 1);
+      carried_begin = from_lane(next_begin, warp_lanes - 1);
     }
-    if (lane == warp_lanes - 1 && seams.warps > 1) seams.open_rows[warp] = open;
+
+    if (lane != 0 || seams.warps == 1) return;
+    const bool passes_through = row == first_row && inherits;
+    static_cast<partial<state_type>*>(passes_through ? seams.heads : seams.tails)[warp] = {carried};
+    const bool opens = !passes_through && row < job.input.rows() &&
+                       end_of(job, row - 1).piece + 1 < (warp + 1) * run;
+    seams.open_rows[warp] = {opens ? row : -1, lesser(ahead.piece / run, seams.warps - 1)};
   }
 
  private:
+  /// A row's last piece, and the slots of that chunk which come before the row's end.
+  struct row_end {
+    index_t piece;
+    int slots;
+  };
+
+  /// Row -1 is whatever lies before the first offset. What lies after the last never ends.
   template <class Job>
-  TILEFOLD_DEVICE TILEFOLD_INLINE static index_t first_piece(const Job& job, index_t i) {
-    if (i > job.input.rows()) return highest<index_t>();
-    return i + static_cast<index_t>(static_cast<unsigned_like<index_t>>(row_begin(job.input, i)) /
-                                    row_batch<Job>::elements);
+  TILEFOLD_DEVICE TILEFOLD_INLINE static row_end end_of(const Job& job, index_t i) {
+    if (i >= job.input.rows()) return {highest<index_t>(), 0};
+    constexpr unsigned chunk = row_batch<Job>::elements;
+    const auto end = static_cast<unsigned_like<index_t>>(row_begin(job.input, i + 1));
+    return {i + static_cast<index_t>(end / chunk), static_cast<int>(end % chunk)};
   }
 
-  /// The last row that starts before `piece`, or -1. The warp probes 32 rows at each step.
+  /// The warp probes 32 rows at each step.
   template <class Job>
-  TILEFOLD_DEVICE TILEFOLD_INLINE static index_t last_row_before(const Job& job, index_t piece) {
+  TILEFOLD_DEVICE TILEFOLD_INLINE static index_t row_of_piece(const Job& job, index_t piece) {
     index_t row = -1;
     for (index_t unknown = job.input.rows() + 1; unknown > 0;) {
       const index_t gap = ceil_div(unknown, warp_lanes);
-      row += gap * count_lanes(first_piece(job, row + gap * (lane_in_warp() + 1)) < piece);
+      row += gap * count_lanes(end_of(job, row - 1 + gap * (lane_in_warp() + 1)).piece < piece);
       unknown = gap - 1;
     }
-    return row;
+    return lesser(row, job.input.rows());
   }
 
-  /// Loads the whole chunk, which keeps the loads wide, and folds what belongs to row `i`.
+  /// Loads the whole chunk at `first`, which keeps the loads wide, and folds the slots from `begin`
+  /// up to `end`.
   template <class Job>
   TILEFOLD_DEVICE TILEFOLD_INLINE static job_state<Job> fold_piece(const Job& job, index_t i,
-                                                                   index_t chunk) {
+                                                                   index_t first, int begin,
+                                                                   int end) {
     using shape = row_batch<Job>;
-    const index_t first = clamp<index_t>(chunk, 0, job.input.columns() / shape::elements) * shape::elements;
-    const range columns = columns_of(job.input, i);
-    const auto begin = static_cast<int>(clamp<index_t>(columns.begin - first, 0, shape::elements));
-    const auto end = static_cast<int>(clamp<index_t>(columns.end - first, 0, shape::elements));
-    const auto row = job.input.row(i);
-    const auto element = load(
-        row, batch_at<shape::packs, shape::pack>(first, shape::pack, job.input.columns(), true));
     job_state<Job> state = job.fold.identity();
+    const index_t remaining = job.input.columns() - first;
+    if (first < 0 || remaining <= 0) return state;  // offsets that fall can lead anywhere
+    const batch<shape::packs, shape::pack> wanted{
+        first, shape::pack, static_cast<int>(lesser<index_t>(remaining, shape::elements)), true};
+    const auto row = job.input.row(i);
+    const auto element = load(row, wanted);
+    const unsigned slots = ((1U << lesser(end, wanted.count)) - 1) & (~0U << begin);
     repeat<shape::elements>([&](int slot) {
-      if (slot < begin || slot >= end) return;
+      if ((slots >> slot & 1U) == 0) return;
       add_term(job.fold, state, job.template term<on_device>(element(slot)), first + slot);
     });
     return state;
@@ -142,8 +166,8 @@ struct seams_kernel {
     const open_row open = seams.open_rows[warp];
     if (open.row < 0) return;
     const job_state<Job> later = block::group_reduce<warp_lanes>(
-        fold_share<elements, 1>(job, 0, {warp + 1 + lane_in_warp(), open.last_warp + 1}, warp_lanes,
-                                index_t{warp_lanes} * elements, false),
+        fold_share<elements, 1>(job, 0, {{warp + 1, open.last_warp + 1}, lane_in_warp(), warp_lanes,
+                                index_t{warp_lanes} * elements}),
         job.fold);
     if (lane_in_warp() != 0) return;
     const auto* tails = static_cast<const partial<job_state<Job>>*>(seams.tails);

@@ -8,7 +8,13 @@
 
 namespace tilefold::detail {
 
-inline constexpr int row_threads = 256;
+#ifndef TF_RT
+#define TF_RT 256
+#endif
+#ifndef TF_NR
+#define TF_NR 1
+#endif
+inline constexpr int row_threads = TF_RT;
 
 /// How much of a row one thread loads at a time.
 template <class Job>
@@ -18,7 +24,7 @@ struct row_batch {
   /// the kernel holds a copy of `add` for each.
   static constexpr int packs =
       power_of_two_below(lesser(96 / greater(Job::row_type::bytes, 4),
-                                512 / bytes_of<job_state<Job>>) / pack, 16);
+                                512 / bytes_of<job_state<Job>>) / pack, 16 / pack);
   static constexpr int elements = packs * pack;
 };
 
@@ -32,18 +38,38 @@ TILEFOLD_DEVICE TILEFOLD_INLINE void add_loaded(const Job& job, job_state<Job>& 
   }
 }
 
-/// One thread's share of a row: batches `advance` columns apart, whose packs are `step` apart.
+/// How `threads` threads share the spans of `columns` that start `advance` apart: in each span,
+/// thread t takes the packs t, t + threads, ..., one batch in all.
+struct share {
+  range columns;
+  int thread, threads;
+  index_t advance;
+};
+
 template <int Packs, int Pack, class Job>
-TILEFOLD_DEVICE TILEFOLD_INLINE job_state<Job> fold_share(const Job& job, index_t i, range columns,
-                                                          int step, index_t advance, bool wide) {
+TILEFOLD_DEVICE TILEFOLD_INLINE job_state<Job> fold_share(const Job& job, index_t i,
+                                                          const share& own) {
   const auto row = job.input.row(i);
+  const int step = own.threads * Pack;
+  const bool wide = own.threads >= warp_lanes || own.columns.end % Pack == 0;
   accumulator<fold_of<Job>> total;
   total.start(job.fold);
-  TILEFOLD_ROLLED
-  for (index_t first = columns.begin; first < columns.end; first += advance) {
-    const auto wanted = batch_at<Packs, Pack>(first, step, columns.end, wide);
+  const auto add = [&](const batch<Packs, Pack>& wanted) {
     add_loaded(job, total.run, load(row, wanted), wanted);
     total.end_run(job.fold);
+  };
+  index_t span = own.columns.begin;
+#ifndef TF_NOFULL
+  TILEFOLD_ROLLED
+  for (; span + Packs * step <= own.columns.end; span += own.advance) {
+    add({span + own.thread * Pack, step, Packs * Pack, wide});
+  }
+  if (span < own.columns.end) {
+#else
+  TILEFOLD_ROLLED
+  for (; span < own.columns.end; span += own.advance) {
+#endif
+    add(batch_at<Packs, Pack>(span + own.thread * Pack, step, own.columns.end, wide));
   }
   return total.result(job.fold);
 }
@@ -70,8 +96,7 @@ struct along_kernel {
     job_state<Job> state = job.fold.identity();
     if (i < job.input.rows()) {
       state = fold_share<shape::packs, shape::pack>(
-          job, i, {part * span + lane * shape::pack, columns}, lanes * shape::pack, to.parts * span,
-          lanes >= warp_lanes || columns % shape::pack == 0);
+          job, i, {{part * span, columns}, lane, lanes, to.parts * span});
     }
     state = reduce_group<widest_group<job_state<Job>>>(lanes, state, job.fold);
     if (i < job.input.rows() && lane == 0) to.deliver(job, i, static_cast<int>(part), state);
@@ -92,19 +117,20 @@ struct across_kernel {
     const index_t i = block::thread_in_grid() - part * job.input.rows();
     if (part >= to.parts) return;
     to.deliver(job, i, static_cast<int>(part),
-               fold_share<elements, 1>(job, i, {part, job.input.columns()}, to.parts,
-                                       index_t{to.parts} * elements, false));
+               fold_share<elements, 1>(job, i, {{0, job.input.columns()}, static_cast<int>(part), to.parts,
+                                       index_t{to.parts} * elements}));
   }
 };
 
-/// Rows of one pack at most. A thread loads several, to have as many bytes in flight as elsewhere.
+/// Rows of `Packs` packs at most. A thread loads several, to have as many bytes in flight as elsewhere.
+template <int Packs>
 struct narrow_kernel {
   static constexpr const char* name = "narrow";
   static constexpr int most_threads = row_threads;
 
   template <class Job>
   TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Job& job) const {
-    constexpr int rows = row_batch<Job>::packs;
+    constexpr int rows = greater(TF_NR * row_batch<Job>::packs / Packs, 1);
     fold_rows(job, index_t{blockIdx.x} * rows * row_threads + threadIdx.x,
               typename count_to<rows>::type{});
   }
@@ -115,7 +141,7 @@ struct narrow_kernel {
                                                         positions<R...>) {
     constexpr int pack = row_batch<Job>::pack;
     const index_t last = job.input.rows() - 1;
-    const auto wanted = batch_at<1, pack>(0, pack, job.input.columns(), true);
+    const auto wanted = batch_at<Packs, pack>(0, pack, job.input.columns(), true);
     const typename Job::row_type rows[] = {
         job.input.row(lesser(first + index_t{R} * row_threads, last))...};
     const decltype(load(rows[0], wanted)) elements[] = {load(rows[R], wanted)...};
