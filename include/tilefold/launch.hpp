@@ -40,7 +40,7 @@ plan launch(const gpu& executor, index_t items, void (*kernel)(Parameters...),
   chosen.grid = detail::ceil_div(items * Lanes, chosen.threads);
   detail::describe_kernel(chosen, kernel, device);
   if (items > 0) {
-    detail::start_kernel(kernel, chosen.grid, chosen.threads, executor.stream, arguments...);
+    detail::start_kernel(kernel, {chosen.grid, chosen.threads, executor.stream}, arguments...);
   }
   return chosen;
 }

@@ -21,7 +21,7 @@ struct uint4 {
   unsigned x, y, z, w;
 };
 
-inline uint4 __ldg(const uint4* address) {
+inline uint4 __ldcs(const uint4* address) {
   if (reinterpret_cast<std::uintptr_t>(address) % 16 != 0) std::abort();  // as a GPU would
   uint4 words{};
   std::memcpy(&words, address, sizeof words);

@@ -23,7 +23,8 @@ enum {
   cudaMemAllocationTypePinned,
   cudaMemLocationTypeDevice,
   cudaMemPoolAttrReleaseThreshold,
-  cudaMemcpyDefault
+  cudaMemcpyDefault,
+  cudaLaunchAttributeProgrammaticStreamSerialization
 };
 // NOLINTEND(performance-enum-size)
 
@@ -40,11 +41,19 @@ struct cudaMemPoolProps {
 };
 struct cudaFuncAttributes {
   std::size_t sharedSizeBytes;
-  int numRegs, maxThreadsPerBlock;
+  int numRegs, maxThreadsPerBlock, ptxVersion;
+};
+struct cudaLaunchAttribute {
+  int id;
+  struct {
+    int programmaticStreamSerializationAllowed;
+  } val;
 };
 struct cudaLaunchConfig_t {
   emulator::extent gridDim, blockDim;
   cudaStream_t stream = nullptr;
+  cudaLaunchAttribute* attrs = nullptr;
+  unsigned numAttrs = 0;
 };
 
 namespace emulator {
@@ -118,7 +127,7 @@ inline cudaError_t cudaFreeAsync(void* memory, cudaStream_t) { return cudaFreeHo
 
 template <class Kernel>
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, Kernel) {
-  *attributes = {.sharedSizeBytes = 0, .numRegs = 0, .maxThreadsPerBlock = 1024};
+  *attributes = {.sharedSizeBytes = 0, .numRegs = 0, .maxThreadsPerBlock = 1024, .ptxVersion = 75};
   return cudaSuccess;
 }
 template <class Kernel>

@@ -46,26 +46,19 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE void add_term(const Fold& fold, state_of<Fo
   if (is_present(term)) state = fold.add(state, value_in(term), index);
 }
 
-/// A fold that selects soon ignores nearly every term, and then pays one comparison for each.
+/// Adds terms with the indices first, first + 1, ... A fold that selects soon ignores nearly every
+/// term, and then pays one comparison for each.
 template <class Fold, class Term, int N>
-TILEFOLD_HOST_DEVICE TILEFOLD_INLINE bool ignores_all([[maybe_unused]] const Fold& fold,
-                                                      [[maybe_unused]] const state_of<Fold>& state,
-                                                      [[maybe_unused]] const Term (&terms)[N]) {
-  bool ignored = screening_fold<Fold>;
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE void add_terms(const Fold& fold, state_of<Fold>& state,
+                                                    const Term (&terms)[N], index_t first) {
   if constexpr (screening_fold<Fold>) {
+    bool ignored = true;
     TILEFOLD_UNROLL
     for (int k = 0; k < N; ++k) {
       ignored &= !is_present(terms[k]) | fold.ignores(state, value_in(terms[k]));
     }
+    if (ignored) return;
   }
-  return ignored;
-}
-
-/// Adds terms with the indices first, first + 1, ...
-template <class Fold, class Term, int N>
-TILEFOLD_HOST_DEVICE TILEFOLD_INLINE void add_terms(const Fold& fold, state_of<Fold>& state,
-                                                    const Term (&terms)[N], index_t first) {
-  if (ignores_all(fold, state, terms)) return;
   if constexpr (N > 1 && requires { fold.add_all(state, terms, first); }) {
     state = fold.add_all(state, terms, first);
   } else {

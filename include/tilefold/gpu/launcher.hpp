@@ -57,7 +57,8 @@ class compiled_launcher {
   template <class Kernel, class Job>
   void run(const Kernel& kernel, const Job& job, index_t grid, int threads) const {
     if (dry_) return;
-    start_kernel(kernel_entry<Kernel, Job>, grid, threads, stream_,
+    const bool waits = TF_KNOB(pdl, 1) && attributes_of(kernel_entry<Kernel, Job>).ptxVersion >= 90;
+    start_kernel(kernel_entry<Kernel, Job>, {grid, threads, stream_, waits},
                  kernel_call<Kernel, Job>{kernel, job});
   }
 

@@ -41,24 +41,28 @@ struct rows_plan {
 };
 
 inline rows_plan plan_along(const rows_shape& shape, const device_facts& device) {
-  const index_t batches = ceil_div(shape.columns, shape.batch);
   // Threads a row that fill the card several times over, so that its last wave is a small share.
-  const index_t filling = ceil_div(TF_KNOB(waves, 16) * device.resident_threads() / 4, shape.rows);
-  // Up to 8 lanes, each takes one batch, and a group's load covers a whole cache line. More lanes
-  // only add shuffles, unless they are needed to fill the card.
-  const int lanes = TF_KNOB(force, 0) ? TF_KNOB(force, 0) :
-      power_of_two_above(lesser(ceil_div(batches, TF_KNOB(per, 1)), greater<index_t>(filling, TF_KNOB(lanes, 8))), shape.most_lanes);
+  const index_t filling = ceil_div(TF_KNOB(waves, 4) * device.resident_threads(), shape.rows);
+  // A lane with less than a batch spends more on shuffles than on elements: on an H100, rows of 33
+  // took 54 µs with 2 lanes and 66 with 4. Past 4 lanes, two batches each are faster still.
+  const index_t batches = shape.columns / shape.batch;
+  const index_t useful = greater(lesser<index_t>(batches, TF_KNOB(small, 8)), batches / TF_KNOB(per, 2));
+  const int lanes =
+      power_of_two_below(lesser(useful, greater<index_t>(2 * filling, 8)), shape.most_lanes);
   // A second kernel costs as much as about 4 more batches a thread.
-  const index_t passes = ceil_div(batches, lanes);
-  if (passes <= 4 || shape.rows * lanes >= device.resident_threads()) return {lanes, 1};
-  return {lanes, static_cast<int>(ceil_div(passes, ceil_div(passes, ceil_div(filling, lanes))))};
+  const index_t passes = ceil_div(shape.columns, index_t{lanes} * shape.batch);
+  if (passes <= 4 || shape.rows * lanes >= TF_KNOB(enough, 2) * device.resident_threads()) return {lanes, 1};
+  const index_t part_passes = greater<index_t>(passes / ceil_div(filling, lanes), TF_KNOB(passes, 2));
+  return {lanes, static_cast<int>(ceil_div(passes, part_passes))};
 }
 
+// The kernels below run fastest as exactly one wave of `wave` threads: as many as can be resident.
+
 /// Into how many parts to split rows that get a thread each.
-inline int plan_across(const rows_shape& shape, const device_facts& device) {
+inline int plan_across(const rows_shape& shape, index_t wave) {
   const index_t batches = ceil_div(shape.columns, shape.batch);
   if (batches <= 4) return 1;
-  return static_cast<int>(clamp<index_t>(TF_KNOB(across, 4) * device.resident_threads() / 4 / shape.rows, 1, batches));
+  return static_cast<int>(clamp<index_t>(wave / shape.rows, 1, batches));
 }
 
 struct ragged_plan {
@@ -66,11 +70,11 @@ struct ragged_plan {
   index_t warps;
 };
 
-inline ragged_plan plan_ragged(const rows_shape& shape, const device_facts& device) {
+inline ragged_plan plan_ragged(const rows_shape& shape, index_t wave) {
   constexpr int most_rounds = 64;  // a row's state passes from round to round in one chain
   const index_t pieces = shape.rows + shape.columns / shape.batch;
-  const index_t rounds =
-      clamp<index_t>(ceil_div(4 * pieces, TF_KNOB(ragged, 4) * device.resident_threads()), 1, most_rounds);
+  const index_t waves = TF_KNOB(ragged, 1) * ceil_div(pieces, most_rounds * wave);
+  const index_t rounds = ceil_div(pieces, waves * wave);
   return {static_cast<int>(rounds), ceil_div(pieces, rounds * 32)};
 }
 
@@ -79,7 +83,7 @@ struct pairs_shape {
   int most_targets;  // that fit in a thread's registers
   int most_threads;
   int batch;          // of sources
-  int restart_cost;   // of one more part, counted in sources
+  index_t restart_cost;   // of one more part, counted in sources
 };
 
 struct pairs_plan {
@@ -102,7 +106,7 @@ inline pairs_plan plan_parts(const pairs_shape& shape, const device_facts& devic
   const index_t warps = ceil_div(all_warps, target_blocks);
   pairs_plan best{per_thread, static_cast<int>(warps * 32), target_blocks, 0, 0};
   // The busiest multiprocessor sets the time, so try each number of blocks that it might get.
-  for (index_t blocks = 0; blocks <= TF_KNOB(blocks, 32); ++blocks) {
+  for (index_t blocks = 0; blocks <= TF_KNOB(blocks, 64); ++blocks) {
     const index_t wanted = greater<index_t>(blocks * device.multiprocessors / target_blocks, 1);
     const index_t sources = round_up(greater<index_t>(ceil_div(shape.sources, wanted), 1), shape.batch);
     const index_t parts = greater<index_t>(ceil_div(shape.sources, sources), 1);

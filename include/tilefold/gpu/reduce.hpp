@@ -5,6 +5,8 @@
 //   run(kernel, job, grid, threads)
 #pragma once
 
+#include <cmath>
+
 #include "../core/layout.hpp"
 #include "../core/plan.hpp"
 #include "../kernels/pairs.hpp"
@@ -69,6 +71,15 @@ plan run_and_merge(Launcher& launcher, Kernel kernel, const Job& job, index_t ro
   return chosen;
 }
 
+/// How many threads of a rows kernel the device holds at once.
+template <class Launcher, class Kernel, class Job>
+index_t wave_of(Launcher& launcher, const Kernel& kernel, const Job& job) {
+  plan probe{.threads = row_threads};
+  launcher.describe(probe, kernel, job);
+  const auto most = static_cast<double>(launcher.device().resident_threads());
+  return greater<index_t>(std::lround(probe.occupancy * most), row_threads);
+}
+
 template <class Launcher, class Job>
 plan run_along(Launcher& launcher, const Job& job) {
   const along_kernel kernel = along_kernel_for(shape_of_rows(job), launcher.device());
@@ -80,7 +91,7 @@ plan run_along(Launcher& launcher, const Job& job) {
 
 template <class Launcher, class Job>
 plan run_across(Launcher& launcher, const Job& job) {
-  const int parts = plan_across(shape_of_rows(job), launcher.device());
+  const int parts = plan_across(shape_of_rows(job), wave_of(launcher, across_kernel{}, job));
   const index_t rows = job.input.rows();
   return run_and_merge(launcher, across_kernel{{parts}}, job, rows,
                        {.grid = ceil_div(rows * parts, row_threads), .threads = row_threads});
@@ -88,7 +99,7 @@ plan run_across(Launcher& launcher, const Job& job) {
 
 template <int Packs, class Launcher, class Job>
 plan run_narrow(Launcher& launcher, const Job& job) {
-  constexpr int rows = greater(TF_NR * row_batch<Job>::packs / Packs, 1);
+  constexpr int rows = greater(row_batch<Job>::packs / Packs, 1);
   plan chosen{.rows_per_thread = rows,
               .grid = ceil_div(job.input.rows(), index_t{rows} * row_threads),
               .threads = row_threads};
@@ -99,7 +110,7 @@ plan run_narrow(Launcher& launcher, const Job& job) {
 
 template <class Launcher, class Job>
 plan run_ragged(Launcher& launcher, const Job& job) {
-  const auto [rounds, warps] = plan_ragged(shape_of_rows(job), launcher.device());
+  const auto [rounds, warps] = plan_ragged(shape_of_rows(job), wave_of(launcher, ragged_kernel{}, job));
   const index_t state_bytes = warps > 1 ? bytes_for_states<Job>(warps) : 0;
   plan chosen{.lanes = warp_lanes,
               .split = warps,
@@ -126,7 +137,7 @@ plan run_on_gpu(Launcher& launcher, const rows_job<Table, Output, F, Fold>& job)
     return run_ragged(launcher, job);
   } else {
     if (job.input.columns() <= row_of<Table>::pack) return run_narrow<1>(launcher, job);
-    if (job.input.columns() <= TF_KNOB(narrow, 2) * row_of<Table>::pack) return run_narrow<2>(launcher, job);
+    if (job.input.columns() <= 2 * row_of<Table>::pack) return run_narrow<2>(launcher, job);
     return is_transposed(job.input) ? run_across(launcher, job) : run_along(launcher, job);
   }
 }
@@ -147,8 +158,10 @@ plan run_on_gpu(Launcher& launcher, const pairs_job<Targets, Sources, Output, F,
   using shape = pair_shape<pairs_job<Targets, Sources, Output, F, Fold>>;
   if constexpr (shape::tiles) {
     if (job.targets.size() > few_targets) {
-      // A fold that selects is slow until its state has seen enough to ignore most terms.
-      const int restart_cost = screening_fold<Fold> ? TF_KNOB(restart, 64) * bytes_of<state_of<Fold>> : 16;
+      // A fold that selects is slow until its state has seen enough to ignore most terms. Fitted to
+      // argmin and the 10 nearest, which one more part slowed by 10% on an H100.
+      constexpr index_t state_bytes = bytes_of<state_of<Fold>>;
+      constexpr index_t restart_cost = screening_fold<Fold> ? 2 * state_bytes * state_bytes : 16;
       const pairs_plan chosen =
           plan_pairs({job.targets.size(), job.sources.size(), shape::most_targets, pair_threads,
                       shape::batch, restart_cost},

@@ -89,14 +89,25 @@ cudaFuncAttributes attributes_of(void (*kernel)(Parameters...)) {
   return attributes;
 }
 
+struct launch_shape {
+  index_t grid;
+  int threads;
+  cudaStream_t stream;
+  bool early = false;  // only for a kernel that itself waits for the one before it
+};
+
 template <class... Parameters, class... Arguments>
-void start_kernel(void (*kernel)(Parameters...), index_t grid, int threads, cudaStream_t stream,
+void start_kernel(void (*kernel)(Parameters...), const launch_shape& shape,
                   const Arguments&... arguments) {
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
   cudaLaunchConfig_t config{};
-  config.gridDim.x = checked_grid(grid);
-  config.blockDim.x = threads;
-  config.gridDim.y = config.gridDim.z = config.blockDim.y = config.blockDim.z = 1;
-  config.stream = stream;
+  config.gridDim = {checked_grid(shape.grid), 1, 1};
+  config.blockDim = {static_cast<unsigned>(shape.threads), 1, 1};
+  config.stream = shape.stream;
+  config.attrs = &early;
+  config.numAttrs = shape.early ? 1 : 0;
   check_cuda(cudaLaunchKernelEx(&config, kernel, arguments...), "cannot launch a kernel");
 }
 

@@ -3,11 +3,6 @@
 
 #include "../core/sequences.hpp"
 
-#ifdef TF_MINB
-#define TF_BOUNDS __launch_bounds__(Kernel::most_threads, TF_MINB)
-#else
-#define TF_BOUNDS __launch_bounds__(Kernel::most_threads)
-#endif
 namespace tilefold::detail {
 
 template <class Kernel, class Job>
@@ -17,8 +12,13 @@ struct kernel_call {
 };
 
 template <class Kernel, class Job>
-__global__ void TF_BOUNDS
+__global__ void __launch_bounds__(Kernel::most_threads)
     kernel_entry(const __grid_constant__ kernel_call<Kernel, Job> call) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  // The launcher lets these blocks start while the stream's last kernel ends, which hides the
+  // launch. Nothing may touch memory before this wait.
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
   call.job.visit(side_check<on_device>{});
   call.kernel(call.job);
 }

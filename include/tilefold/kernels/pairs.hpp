@@ -7,22 +7,8 @@
 
 namespace tilefold::detail {
 
-#ifndef TF_T
-#define TF_T 4
-#endif
-#ifndef TF_B
-#define TF_B 8
-#endif
-#ifndef TF_PT
-#define TF_PT 128
-#endif
-#ifndef TF_SB
-#define TF_SB 256
-#endif
-#ifndef TF_BB
-#define TF_BB 512
-#endif
-inline constexpr int pair_threads = TF_PT;
+/// 256 were 7% slower on an H100: more warps wait at each barrier.
+inline constexpr int pair_threads = 128;
 
 template <class Job>
 struct pair_shape {
@@ -32,10 +18,12 @@ struct pair_shape {
   static constexpr bool tiles = source_bytes <= 16384;
   static constexpr int tile = power_of_two_below(16384 / source_bytes, 512);
   /// Terms that reach the fold together, so that it can look at them all before touching its state.
+  /// With 16, the 10 nearest took 1.5 times as long on an H100.
   static constexpr int batch = power_of_two_below(
-      lesser(TF_BB / source_bytes, 128 / bytes_of<value_of<fold_of<Job>>>), TF_B);
+      lesser(512 / source_bytes, 64 / bytes_of<value_of<fold_of<Job>>>), 8);
+  /// On an H100, argmin took 6% longer with 2 targets a thread than with 4, and 13% longer with 8.
   static constexpr int most_targets = power_of_two_below(
-      lesser(512 / bytes_of<typename Job::target_type>, TF_SB / state_bytes), TF_T);
+      lesser(512 / bytes_of<typename Job::target_type>, 256 / state_bytes), 4);
 };
 
 /// Block (part, targets) folds `part_sources` sources for `Targets` targets a thread.
@@ -98,11 +86,6 @@ struct pairs_kernel {
       const choose<sizeof(source_type) <= 32, source_type, const source_type&> source = sources[k];
       repeat<Targets>([&](int t) { terms[t][k] = job.template term<on_device>(targets[t], source); });
     });
-#ifndef TF_NOALL
-    bool ignored = true;  // one branch for all the targets
-    repeat<Targets>([&](int t) { ignored &= ignores_all(job.fold, totals[t].run, terms[t]); });
-    if (ignored) return;
-#endif
     repeat<Targets>([&](int t) { add_terms(job.fold, totals[t].run, terms[t], first); });
   }
 };

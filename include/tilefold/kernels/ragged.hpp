@@ -47,10 +47,11 @@ struct ragged_kernel {
     index_t row = first_row;
     int carried_begin = inherits ? 0 : static_cast<int>(start % chunk);
     state_type carried = job.fold.identity();
-    row_end ahead = end_of(job, row + lane);
+    index_t next_offset = offset_after(job, row + lane);
 
     TILEFOLD_ROLLED
     for (index_t first = warp * run; first < (warp + 1) * run; first += warp_lanes) {
+      const row_end ahead = end_of(job, row + lane, next_offset);
       const auto distance = static_cast<unsigned_like<index_t>>(ahead.piece - first);
       const unsigned ends = or_of_lanes(distance < warp_lanes ? 1U << distance : 0U);
       const bool ends_row = (ends >> lane & 1U) != 0;
@@ -60,7 +61,7 @@ struct ragged_kernel {
       const int begin = from_lane_below(next_begin, 1);
       const index_t i = row + rows_below;
       row += __popc(ends);
-      ahead = end_of(job, row + lane);  // loads while this round computes
+      next_offset = offset_after(job, row + lane);  // arrives while this round computes
 
       const bool in_row = i >= 0 && i < job.input.rows();
       state_type state = job.fold.identity();
@@ -86,7 +87,7 @@ struct ragged_kernel {
     static_cast<partial<state_type>*>(passes_through ? seams.heads : seams.tails)[warp] = {carried};
     const bool opens = !passes_through && row < job.input.rows() &&
                        end_of(job, row - 1).piece + 1 < (warp + 1) * run;
-    seams.open_rows[warp] = {opens ? row : -1, lesser(ahead.piece / run, seams.warps - 1)};
+    seams.open_rows[warp] = {opens ? row : -1, lesser(end_of(job, row).piece / run, seams.warps - 1)};
   }
 
  private:
@@ -99,9 +100,17 @@ struct ragged_kernel {
   /// Row -1 is whatever lies before the first offset. What lies after the last never ends.
   template <class Job>
   TILEFOLD_DEVICE TILEFOLD_INLINE static row_end end_of(const Job& job, index_t i) {
+    return end_of(job, i, offset_after(job, i));
+  }
+  template <class Job>
+  TILEFOLD_DEVICE TILEFOLD_INLINE static index_t offset_after(const Job& job, index_t i) {
+    return static_cast<index_t>(offsets_of(job.input)[lesser(i + 1, job.input.rows())]);
+  }
+  template <class Job>
+  TILEFOLD_DEVICE TILEFOLD_INLINE static row_end end_of(const Job& job, index_t i, index_t offset) {
     if (i >= job.input.rows()) return {highest<index_t>(), 0};
     constexpr unsigned chunk = row_batch<Job>::elements;
-    const auto end = static_cast<unsigned_like<index_t>>(row_begin(job.input, i + 1));
+    const auto end = static_cast<unsigned_like<index_t>>(clamp<index_t>(offset, 0, job.input.columns()));
     return {i + static_cast<index_t>(end / chunk), static_cast<int>(end % chunk)};
   }
 

@@ -9,10 +9,7 @@
 namespace tilefold::detail {
 
 #ifndef TF_RT
-#define TF_RT 256
-#endif
-#ifndef TF_NR
-#define TF_NR 1
+#define TF_RT 128
 #endif
 inline constexpr int row_threads = TF_RT;
 
@@ -54,22 +51,11 @@ TILEFOLD_DEVICE TILEFOLD_INLINE job_state<Job> fold_share(const Job& job, index_
   const bool wide = own.threads >= warp_lanes || own.columns.end % Pack == 0;
   accumulator<fold_of<Job>> total;
   total.start(job.fold);
-  const auto add = [&](const batch<Packs, Pack>& wanted) {
+  TILEFOLD_ROLLED
+  for (index_t first = own.columns.begin + own.thread * Pack; first < own.columns.end; first += own.advance) {
+    const auto wanted = batch_at<Packs, Pack>(first, step, own.columns.end, wide);
     add_loaded(job, total.run, load(row, wanted), wanted);
     total.end_run(job.fold);
-  };
-  index_t span = own.columns.begin;
-#ifndef TF_NOFULL
-  TILEFOLD_ROLLED
-  for (; span + Packs * step <= own.columns.end; span += own.advance) {
-    add({span + own.thread * Pack, step, Packs * Pack, wide});
-  }
-  if (span < own.columns.end) {
-#else
-  TILEFOLD_ROLLED
-  for (; span < own.columns.end; span += own.advance) {
-#endif
-    add(batch_at<Packs, Pack>(span + own.thread * Pack, step, own.columns.end, wide));
   }
   return total.result(job.fold);
 }
@@ -130,7 +116,7 @@ struct narrow_kernel {
 
   template <class Job>
   TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Job& job) const {
-    constexpr int rows = greater(TF_NR * row_batch<Job>::packs / Packs, 1);
+    constexpr int rows = greater(row_batch<Job>::packs / Packs, 1);
     fold_rows(job, index_t{blockIdx.x} * rows * row_threads + threadIdx.x,
               typename count_to<rows>::type{});
   }
