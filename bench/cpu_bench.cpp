@@ -12,13 +12,15 @@
 namespace {
 
 /// The median of 9 runs, in nanoseconds. It throws unless they leave `expected` in `y`.
-double time_checked(std::vector<float>& y, const std::vector<float>& expected, const std::function<void()>& run) {
+double time_checked(std::vector<float>& y, const std::vector<float>& expected,
+                    const std::function<void()>& run) {
   std::ranges::fill(y, NAN);
   std::vector<double> times(9);
   for (double& time : times) {
     const auto start = std::chrono::steady_clock::now();
     run();
-    time = std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count();
+    time =
+        std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count();
   }
   if (!tf::compare(y, expected)) throw std::runtime_error("a timed output is wrong");
   std::ranges::sort(times);
@@ -26,7 +28,8 @@ double time_checked(std::vector<float>& y, const std::vector<float>& expected, c
 }
 
 template <class Call, class Loop>
-void bench(const char* name, index_t rows, index_t columns, const Call& call, const Loop& plain_loop) {
+void bench(const char* name, index_t rows, index_t columns, const Call& call,
+           const Loop& plain_loop) {
   std::vector<float> expected(rows);
   std::vector<float> y(rows);
   call(tf::reference{}, expected);
@@ -38,19 +41,21 @@ void bench(const char* name, index_t rows, index_t columns, const Call& call, co
   });
   const double one = rate([&] { call(tf::cpu{1}, y); });
   const double two = rate([&] { call(tf::cpu{2}, y); });
-  std::printf("C1  %-22s %8.2f  %10.2f  %11.2f  %10.1f  %7.2f\n", name, scalar, one, two, one / scalar, two / one);
+  std::printf("C1  %-22s %8.2f  %10.2f  %11.2f  %10.1f  %7.2f\n", name, scalar, one, two,
+              one / scalar, two / one);
 }
 
 void bench_rows(index_t rows, index_t columns) {
   std::vector<float> x(rows * columns);
   for (index_t k = 0; k < rows * columns; ++k) x[k] = 10 * uniform{1}(k);
-  bench("R1, 64000 x 128", rows, columns,
-        [&](auto on, auto& y) { tf::reduce_rows(on, tf::matrix(x, rows, columns), y, exp_sin{}); },
-        [&](index_t i) {
-          float total = 0;
-          for (index_t j = 0; j < columns; ++j) total += std::exp(std::sin(x[i * columns + j]));
-          return total;
-        });
+  bench(
+      "R1, 64000 x 128", rows, columns,
+      [&](auto on, auto& y) { tf::reduce_rows(on, tf::matrix(x, rows, columns), y, exp_sin{}); },
+      [&](index_t i) {
+        float total = 0;
+        for (index_t j = 0; j < columns; ++j) total += std::exp(std::sin(x[i * columns + j]));
+        return total;
+      });
 }
 
 void bench_pairs(index_t count) {
@@ -60,13 +65,16 @@ void bench_pairs(index_t count) {
     p[k] = {uniform{1}(k), uniform{2}(k), uniform{3}(k)};
     weights[k] = uniform{4}(k);
   }
-  bench("P1, 4096 x 4096", count, count,
-        [&](auto on, auto& y) { tf::reduce_pairs(on, p, tf::zip(p, weights), y, weighted_gaussian{}); },
-        [&](index_t i) {
-          float total = 0;
-          for (index_t j = 0; j < count; ++j) total += weights[j] * std::exp(-tf::sqdist(p[i], p[j]));
-          return total;
-        });
+  bench(
+      "P1, 4096 x 4096", count, count,
+      [&](auto on, auto& y) {
+        tf::reduce_pairs(on, p, tf::zip(p, weights), y, weighted_gaussian{});
+      },
+      [&](index_t i) {
+        float total = 0;
+        for (index_t j = 0; j < count; ++j) total += weights[j] * std::exp(-tf::sqdist(p[i], p[j]));
+        return total;
+      });
 }
 
 }  // namespace

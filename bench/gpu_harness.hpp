@@ -37,7 +37,8 @@ on_gpu<T> random_on_gpu(index_t count, std::uint64_t seed, float scale = 1) {
   return values;
 }
 
-/// The median, over 9 batches of at least 3 ms, of the microseconds that `run(call)` takes.
+/// The median, over 9 batches of at least 3 ms, of the microseconds that `run(call)` takes; over 3
+/// where one call takes more than 5 ms.
 inline double time_us(const std::function<void(int)>& run) {
   cudaEvent_t start = nullptr;
   cudaEvent_t stop = nullptr;
@@ -54,8 +55,9 @@ inline double time_us(const std::function<void(int)>& run) {
     cudaEventElapsedTime(&milliseconds, start, stop);
     return 1000.0 * milliseconds / calls;
   };
-  const int calls = 1 + static_cast<int>(3000 / batch(1));
-  std::vector<double> times(9);
+  const double first_us = batch(1);
+  const int calls = 1 + static_cast<int>(3000 / first_us);
+  std::vector<double> times(first_us > 5000 ? 3 : 9);
   for (double& time : times) time = batch(calls);
   cudaEventDestroy(start);
   cudaEventDestroy(stop);
@@ -63,11 +65,15 @@ inline double time_us(const std::function<void(int)>& run) {
   return times[times.size() / 2];
 }
 
+struct checked_time {
+  double us = 0, error = 0;
+};
+
 /// One line of the table. A time of 0 was not measured.
 struct result {
   std::string id, workload;
-  double ours = 0, ceiling = 0, usual = 0, cub = 0;
-  double error = 0;
+  checked_time ours = {};
+  double ceiling = 0, usual = 0, cub = 0;
   tf::plan plan = {};
 };
 
@@ -84,23 +90,24 @@ class report {
 
   /// Fills `output` with garbage, times `run`, and throws unless `check()` then passes.
   template <class T, class Check>
-  static double time_checked(on_gpu<T>& output, const std::function<void(int)>& run,
-                             const Check& check) {
+  static checked_time time_checked(on_gpu<T>& output, const std::function<void(int)>& run,
+                                   const Check& check) {
     cudaMemset(raw(output), 0xff, output.size() * sizeof(T));
     const double time = time_us(run);
-    if (const tf::comparison found = check(); !found) {
-      throw std::runtime_error("a timed output is wrong: " + text_of(found));
-    }
-    return time;
+    const tf::comparison found = check();
+    if (!found) throw std::runtime_error("a timed output is wrong: " + text_of(found));
+    return {time, found.error};
   }
 
   void add(const result& line) const {
-    const auto cell = [](double time) { return time == 0 ? "-" : text_of(std::round(time * 10) / 10); };
+    const auto cell = [](double time) {
+      return time == 0 ? "-" : text_of(std::round(time * 10) / 10);
+    };
     std::printf(csv_ ? "%s,%s,%.1f,%.1f,%s,%s,%.2f,%.1e,\"%s\"\n"
                      : "%-3s %-24s %10.1f  %10.1f  %10s  %10s  %12.2f  %7.1e  %s\n",
-                line.id.c_str(), line.workload.c_str(), line.ours, line.ceiling,
-                cell(line.usual).c_str(), cell(line.cub).c_str(), line.ours / line.ceiling,
-                line.error, text_of(line.plan).c_str());
+                line.id.c_str(), line.workload.c_str(), line.ours.us, line.ceiling,
+                cell(line.usual).c_str(), cell(line.cub).c_str(), line.ours.us / line.ceiling,
+                line.ours.error, text_of(line.plan).c_str());
     std::fflush(stdout);
   }
 

@@ -27,7 +27,8 @@ double instructions_per_us() {
 }
 
 /// The usual hand-written kernels: a thread for each target, and sources through shared memory.
-__global__ void tiled_gaussians(const point* a, int m, const point* b, const float* weights, int n, float* y) {
+__global__ void tiled_gaussians(const point* a, int m, const point* b, const float* weights, int n,
+                                float* y) {
   __shared__ float4 tile[256];
   const int i = static_cast<int>(tf::block::thread_in_grid());
   const point own = a[min(i, m - 1)];
@@ -77,10 +78,13 @@ class pairs_bench {
     auto weights = random_on_gpu<float>(n, 3);
     on_gpu<float> y(m);
     std::vector<float> expected(sample(raw(y), m).size());
-    tf::reduce_pairs(tf::reference{}, sample(to_host(a).data(), m), tf::zip(to_host(b), to_host(weights)),
-                     expected, weighted_gaussian{});
-    result line = ours(id, "gaussian " + std::to_string(m) + " x " + std::to_string(n), 9.0 * m * n, y, expected,
-                       [&] { return tf::reduce_pairs(tf::gpu{}, a, tf::zip(b, weights), y, weighted_gaussian{}); });
+    tf::reduce_pairs(tf::reference{}, sample(to_host(a).data(), m),
+                     tf::zip(to_host(b), to_host(weights)), expected, weighted_gaussian{});
+    result line =
+        ours(id, "gaussian " + std::to_string(m) + " x " + std::to_string(n), 9.0 * m * n, y,
+             expected, [&] {
+               return tf::reduce_pairs(tf::gpu{}, a, tf::zip(b, weights), y, weighted_gaussian{});
+             });
     line.usual = usual(y, expected, [&](int) {
       tiled_gaussians<<<(m + 255) / 256, 256>>>(raw(a), m, raw(b), raw(weights), n, raw(y));
     });
@@ -89,7 +93,8 @@ class pairs_bench {
 
   /// `instructions` is the fewest that one pair needs.
   template <class Point, class Result, class F, class Fold>
-  void square(const std::string& id, const std::string& name, int n, double instructions, F f, Fold fold) const {
+  void square(const std::string& id, const std::string& name, int n, double instructions, F f,
+              Fold fold) const {
     if (!table_->wants(id)) return;
     auto a = random_on_gpu<Point>(n, 1);
     auto b = random_on_gpu<Point>(n, 2);
@@ -98,7 +103,9 @@ class pairs_bench {
     tf::reduce_pairs(tf::reference{}, sample(to_host(a).data(), n), to_host(b), expected, f, fold);
     result line = ours(id, name, instructions * n * n, y, expected,
                        [&] { return tf::reduce_pairs(tf::gpu{}, a, b, y, f, fold); });
-    line.usual = usual(y, expected, [&](int) { tiled_fold<Point, Fold><<<n / 128, 128>>>(raw(a), raw(b), n, f, raw(y)); });
+    line.usual = usual(y, expected, [&](int) {
+      tiled_fold<Point, Fold><<<n / 128, 128>>>(raw(a), raw(b), n, f, raw(y));
+    });
     table_->add(line);
   }
 
@@ -111,7 +118,8 @@ class pairs_bench {
     on_gpu<tf::vec<index_t, 10>> y(n);
     std::vector<tf::vec<index_t, 10>> expected(sample(raw(y), n).size());
     std::vector<tf::vec<float, 10>> unused(expected.size());
-    tf::reduce_pairs(tf::reference{}, sample(to_host(a).data(), n), to_host(b), tf::zip(unused, expected), squared_distance{}, fold);
+    tf::reduce_pairs(tf::reference{}, sample(to_host(a).data(), n), to_host(b),
+                     tf::zip(unused, expected), squared_distance{}, fold);
     table_->add(ours(id, "10 nearest", 7.0 * n * n, y, expected, [&] {
       return tf::reduce_pairs(tf::gpu{}, a, b, tf::zip(distances, y), squared_distance{}, fold);
     }));
@@ -124,14 +132,17 @@ class pairs_bench {
     const auto check = [&] { return tf::compare(sample(raw(y), std::ssize(y)), expected); };
     result line{.id = id, .workload = name, .ceiling = instructions / rate_};
     line.ours = report::time_checked(y, [&](int) { line.plan = call(); }, check);
-    line.error = check().error;
     return line;
   }
 
   template <class T>
-  static double usual(on_gpu<T>& y, const std::vector<T>& expected, const std::function<void(int)>& run) {
+  static double usual(on_gpu<T>& y, const std::vector<T>& expected,
+                      const std::function<void(int)>& run) {
     const tf::tolerance one_long_chain{.relative = std::is_integral_v<T> ? 0 : 1e-2};
-    return report::time_checked(y, run, [&] { return tf::compare(sample(raw(y), std::ssize(y)), expected, one_long_chain); });
+    return report::time_checked(
+               y, run,
+               [&] { return tf::compare(sample(raw(y), std::ssize(y)), expected, one_long_chain); })
+        .us;
   }
 
   const report* table_;
@@ -149,5 +160,6 @@ void bench_pairs(const report& table) {
   bench.square<point, index_t>("P3", "argmin", large, 7, squared_distance{}, tf::argmin<float>{});
   bench.square<point, float>("P3", "logsumexp", large, 10, log_gaussian{}, tf::logsumexp<float>{});
   bench.nearest_ten("P3", large);
-  bench.square<tf::vec<float, 64>, index_t>("P4", "argmin 64-D", 1 << 16, 129, squared_distance{}, tf::argmin<float>{});
+  bench.square<tf::vec<float, 64>, index_t>("P4", "argmin 64-D", 1 << 16, 129, squared_distance{},
+                                            tf::argmin<float>{});
 }

@@ -90,7 +90,9 @@ class rows_bench {
     const auto shape = [&](const float* data) { return tf::matrix(data, rows, columns, 1, rows); };
     result line = ours(id, size_name(rows, columns) + " transposed", shape(host_.data()), shape);
     if (columns <= 4096) {
-      line.usual = peer([&](int call) { thread_a_row<<<(rows + 255) / 256, 256>>>(x(call), rows, columns, raw(y_)); });
+      line.usual = peer([&](int call) {
+        thread_a_row<<<(rows + 255) / 256, 256>>>(x(call), rows, columns, raw(y_));
+      });
     }
     table_->add(line);
   }
@@ -99,8 +101,9 @@ class rows_bench {
     if (!table_->wants(id)) return;
     const std::vector<index_t> offsets = power_law_offsets(shortest);
     on_gpu<index_t> stored(offsets.begin(), offsets.end());
-    result line = ours(id, std::to_string(offsets.size() - 1) + " ragged", tf::ragged(host_, offsets),
-                       [&](const float* data) { return tf::ragged(tf::view(data, elements), stored); });
+    result line =
+        ours(id, std::to_string(offsets.size() - 1) + " ragged", tf::ragged(host_, offsets),
+             [&](const float* data) { return tf::ragged(tf::view(data, elements), stored); });
     line.ceiling += read_us_ * 2 * static_cast<double>(offsets.size()) / elements;
     add_peers(line, stored_offset{raw(stored)});
     table_->add(line);
@@ -114,31 +117,37 @@ class rows_bench {
 
   /// The ceiling is the time to read as many bytes as the call reads and writes.
   template <class Rows, class Shape>
-  result ours(const std::string& id, const std::string& name, const Rows& on_host, const Shape& shape) {
+  result ours(const std::string& id, const std::string& name, const Rows& on_host,
+              const Shape& shape) {
     expected_.resize(on_host.rows());
     y_.resize(on_host.rows());
     tf::reduce_rows(tf::cpu{}, on_host, expected_, exp_sin{});
     result line{.id = id, .workload = name};
     line.ceiling = read_us_ * (1 + static_cast<double>(on_host.rows()) / elements);
     line.ours = report::time_checked(
-        y_, [&](int call) { line.plan = tf::reduce_rows(tf::gpu{}, shape(x(call)), y_, exp_sin{}); },
+        y_,
+        [&](int call) { line.plan = tf::reduce_rows(tf::gpu{}, shape(x(call)), y_, exp_sin{}); },
         [&] { return tf::compare(y_, expected_); });
-    line.error = tf::compare(y_, expected_).error;
     return line;
   }
 
   double peer(const std::function<void(int)>& run) {
-    return report::time_checked(y_, run, [&] { return tf::compare(y_, expected_, {.relative = 1e-3}); });
+    return report::time_checked(y_, run,
+                                [&] { return tf::compare(y_, expected_, {.relative = 1e-3}); })
+        .us;
   }
 
   template <class Offset>
   void add_peers(result& line, Offset offset) {
     const index_t rows = std::ssize(y_);
-    line.usual = peer([&](int call) { warp_a_row<<<(rows + 7) / 8, 256>>>(x(call), rows, offset, raw(y_)); });
-    const auto offsets = thrust::make_transform_iterator(thrust::counting_iterator<index_t>(0), offset);
+    line.usual = peer(
+        [&](int call) { warp_a_row<<<(rows + 7) / 8, 256>>>(x(call), rows, offset, raw(y_)); });
+    const auto offsets =
+        thrust::make_transform_iterator(thrust::counting_iterator<index_t>(0), offset);
     std::size_t bytes = 0;
     const auto cub_sum = [&](void* scratch, int call) {
-      cub::DeviceSegmentedReduce::Sum(scratch, bytes, thrust::make_transform_iterator(x(call), library_exp_sin{}),
+      cub::DeviceSegmentedReduce::Sum(scratch, bytes,
+                                      thrust::make_transform_iterator(x(call), library_exp_sin{}),
                                       raw(y_), rows, offsets, offsets + 1);
     };
     cub_sum(nullptr, 0);
@@ -159,8 +168,9 @@ void bench_rows(const report& table) {
   rows_bench bench(table);
   bench.dense("R1", 128, true);
   for (const index_t columns : {4, 100, 4096, 4096000}) bench.dense("R2", columns, true);
-  for (const index_t columns : {1, 2, 3, 5, 7, 8, 9, 13, 16, 17, 31, 33, 65, 127, 129, 257, 513, 1000, 4097,
-                                20001, 100003, 1000001, 32768000}) {
+  for (const index_t columns :
+       {1,  2,   3,   5,   7,   8,    9,    13,    16,     17,      31,      33,
+        65, 127, 129, 257, 513, 1000, 4097, 20001, 100003, 1000001, 32768000}) {
     bench.dense("R2", columns, false);
   }
   for (const index_t columns : {128, 4, 4096, 256000, 16384000}) bench.transposed("R3", columns);

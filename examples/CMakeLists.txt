@@ -1,0 +1,2 @@
+add_program(protein protein.cu)
+add_program(tour tour.cu)

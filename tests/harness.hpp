@@ -66,7 +66,8 @@ array<T> random_array(index_t count, unsigned seed) {
   std::mt19937 generator(seed);
   std::uniform_real_distribution<double> uniform(-1, 1);
   array<T> values(count);
-  for (scalar& x : std::span(reinterpret_cast<scalar*>(values.data()), count * sizeof(T) / sizeof(scalar))) {
+  for (scalar& x :
+       std::span(reinterpret_cast<scalar*>(values.data()), count * sizeof(T) / sizeof(scalar))) {
     x = static_cast<scalar>(uniform(generator) * (std::is_integral_v<scalar> ? 1000 : 1));
   }
   return values;
@@ -115,7 +116,8 @@ tf::plan expect_as_reference(index_t count, const Call& call, const tf::toleranc
 
 template <class T, class Input, class... Rest>
 std::vector<T> rows_of(const Input& input, const Rest&... rest) {
-  return results_of<T>(input.rows(), [&](auto on, auto& out) { tf::reduce_rows(on, input, out, rest...); });
+  return results_of<T>(input.rows(),
+                       [&](auto on, auto& out) { tf::reduce_rows(on, input, out, rest...); });
 }
 template <class T, class Targets, class Sources, class... Rest>
 std::vector<T> pairs_of(const Targets& targets, const Sources& sources, const Rest&... rest) {

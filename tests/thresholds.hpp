@@ -63,14 +63,18 @@ class integer_shapes {
   static auto cross_rows(index_t low, index_t high, const Shape& shape, const Field& field) {
     return cross_thresholds(
         low, high, [&](index_t n) { return field(plan(shape(n))); },
-        [&](index_t n) { EXPECT_EQ(field(check_rows<std::int32_t>(shape(n))), field(plan(shape(n)))); });
+        [&](index_t n) {
+          EXPECT_EQ(field(check_rows<std::int32_t>(shape(n))), field(plan(shape(n))));
+        });
   }
   /// The same for the numbers of targets and sources `shape(n)`.
   template <class Shape, class Field>
   auto cross_pairs(index_t low, index_t high, const Shape& shape, const Field& field) const {
     const auto choice = [&](index_t n) { return field(plan(shape(n).first, shape(n).second)); };
     return cross_thresholds(low, high, choice, [&](index_t n) {
-      EXPECT_EQ(field(check_pairs<std::int32_t>(items(shape(n).first), items(shape(n).second), mixed{})), choice(n));
+      EXPECT_EQ(
+          field(check_pairs<std::int32_t>(items(shape(n).first), items(shape(n).second), mixed{})),
+          choice(n));
     });
   }
 

@@ -87,7 +87,8 @@ inline comparison compare_scalars(const std::vector<long double>& actual,
       found.worst_expected = wanted;
     }
   }
-  if (error_squares > 0) found.error = static_cast<double>(std::sqrt(error_squares / expected_squares));
+  if (error_squares > 0)
+    found.error = static_cast<double>(std::sqrt(error_squares / expected_squares));
   return found;
 }
 

@@ -38,8 +38,8 @@ inline std::ostream& operator<<(std::ostream& out, const comparison& found) {
     text << "; error " << std::setprecision(2) << found.error << "; worst at [" << found.worst_index
          << ']';
     if (found.worst_component >= 0) text << '[' << found.worst_component << ']';
-    const bool close = std::abs(found.worst_actual - found.worst_expected) <
-                       1e-8 * std::abs(found.worst_expected);
+    const bool close =
+        std::abs(found.worst_actual - found.worst_expected) < 1e-8 * std::abs(found.worst_expected);
     text << std::setprecision(close ? 19 : 9) << ": " << found.worst_actual << ", expected "
          << found.worst_expected;
   }

@@ -21,8 +21,9 @@ struct own_stream {
 void find_nearest(cudaStream_t stream, const thrust::device_vector<point>& targets,
                   const thrust::device_vector<point>& sources,
                   thrust::device_vector<std::int64_t>& nearest) {
-  tf::reduce_pairs(tf::gpu{stream}, targets, sources, nearest,
-                   [] __device__(point a, point b) { return tf::sqdist(a, b); }, tf::argmin<float>{});
+  tf::reduce_pairs(
+      tf::gpu{stream}, targets, sources, nearest,
+      [] __device__(point a, point b) { return tf::sqdist(a, b); }, tf::argmin<float>{});
 }
 
 TEST_F(Cuda, ThrustVectorsAndDeviceLambdas) {
@@ -39,7 +40,8 @@ TEST_F(Cuda, MdspansAndFloat3) {
   const array<float> x{1, 2, 3, 4, 5, 6};
   using extents = cuda::std::dextents<int, 2>;
   array<float> y(2);
-  tf::reduce_rows(executor, cuda::std::mdspan<const float, extents, cuda::std::layout_left>(x.data(), 2, 3),
+  tf::reduce_rows(executor,
+                  cuda::std::mdspan<const float, extents, cuda::std::layout_left>(x.data(), 2, 3),
                   cuda::std::mdspan(y.data(), 2));
   finish();
   EXPECT_THAT(y, ElementsAre(9, 12));
@@ -69,7 +71,9 @@ TEST_F(Cuda, ASplitCallCanBeCaptured) {
   const own_stream own;
   array<float> x(1000000, 1);
   array<float> y(1);
-  const auto call = [&] { return tf::reduce_rows(tf::gpu{own.stream}, tf::matrix(x, 1, 1000000), y); };
+  const auto call = [&] {
+    return tf::reduce_rows(tf::gpu{own.stream}, tf::matrix(x, 1, 1000000), y);
+  };
   EXPECT_GT(call().scratch_bytes, 0);
   finish();
   cudaGraph_t graph = nullptr;
@@ -98,7 +102,8 @@ TEST_F(Cuda, AFullCardIsReportedAndSurvived) {
   cudaMemPoolTrimTo(tf::detail::scratch_pool(0), 0);
   std::vector<void*> hoard;
   for (std::size_t bytes = 1ULL << 36; bytes >= 1 << 20; bytes /= 2) {
-    for (void* memory = nullptr; cudaMalloc(&memory, bytes) == cudaSuccess;) hoard.push_back(memory);
+    for (void* memory = nullptr; cudaMalloc(&memory, bytes) == cudaSuccess;)
+      hoard.push_back(memory);
   }
   cudaGetLastError();
   expect_error<tf::out_of_memory>(call, "out of memory");
@@ -122,11 +127,13 @@ TEST_F(Cuda, MoreThanFourBillionElements) {
   x[count - 2] = 3;
   const array<index_t> offsets{0, 5, count};
   EXPECT_THAT(rows_of<index_t>(tf::matrix(x, 1, count)), ElementsAre(count + 2));
-  EXPECT_THAT(rows_of<index_t>(tf::matrix(x, 1, count), tf::argmax<std::int32_t>{}), ElementsAre(count - 2));
+  EXPECT_THAT(rows_of<index_t>(tf::matrix(x, 1, count), tf::argmax<std::int32_t>{}),
+              ElementsAre(count - 2));
   EXPECT_EQ(rows_of<index_t>(tf::matrix(x, rows, 65536)).back(), 65538);
   EXPECT_EQ(rows_of<index_t>(tf::transpose(tf::matrix(x, rows, 65536)))[65534], rows + 2);
   EXPECT_THAT(rows_of<index_t>(tf::ragged(x, offsets)), ElementsAre(5, count - 3));
-  EXPECT_THAT(pairs_of<index_t>(tf::indices(9), tf::indices(count), is_place{count - 2}, tf::argmax<std::int32_t>{}),
+  EXPECT_THAT(pairs_of<index_t>(tf::indices(9), tf::indices(count), is_place{count - 2},
+                                tf::argmax<std::int32_t>{}),
               testing::Each(count - 2));
 
   thrust::device_vector<unsigned char> y(count);
@@ -137,7 +144,8 @@ TEST_F(Cuda, MoreThanFourBillionElements) {
 TEST(CudaAbsent, TheErrorSaysSo) {
   if (tf::has_gpu()) GTEST_SKIP() << "skipped: this machine has a GPU";
   std::vector<float> x(4), y(1);
-  expect_error<tf::gpu_error>([&] { tf::reduce_rows(executor, tf::matrix(x, 1, 4), y); }, "no usable GPU");
+  expect_error<tf::gpu_error>([&] { tf::reduce_rows(executor, tf::matrix(x, 1, 4), y); },
+                              "no usable GPU");
 }
 
 }  // namespace

@@ -27,6 +27,7 @@ inline uint4 __ldcs(const uint4* address) {
   std::memcpy(&words, address, sizeof words);
   return words;
 }
+inline uint4 __ldca(const uint4* address) { return __ldcs(address); }
 
 inline int __popc(unsigned bits) { return std::popcount(bits); }
 inline int __clz(int bits) { return std::countl_zero(static_cast<unsigned>(bits)); }
@@ -48,7 +49,8 @@ inline unsigned __shfl_up_sync(unsigned mask, unsigned word, unsigned distance) 
 }
 inline unsigned __ballot_sync(unsigned, int vote) {
   unsigned votes = 0;
-  for (const unsigned bit : emulator::exchange(vote != 0 ? 1U << threadIdx.x % 32 : 0)) votes |= bit;
+  for (const unsigned bit : emulator::exchange(vote != 0 ? 1U << threadIdx.x % 32 : 0))
+    votes |= bit;
   return votes;
 }
 // NOLINTEND(bugprone-reserved-identifier)

@@ -11,7 +11,12 @@
 #include "scheduler.hpp"
 
 // NOLINTBEGIN(performance-enum-size): these are CUDA's types
-enum cudaError_t { cudaSuccess, cudaErrorMemoryAllocation, cudaErrorNoDevice, cudaErrorLaunchTimeout };
+enum cudaError_t {
+  cudaSuccess,
+  cudaErrorMemoryAllocation,
+  cudaErrorNoDevice,
+  cudaErrorLaunchTimeout
+};
 enum cudaMemoryType { cudaMemoryTypeUnregistered, cudaMemoryTypeDevice };
 // Each has its value on the emulated device, which small inputs fill.
 enum cudaDeviceAttr {
@@ -101,7 +106,8 @@ inline cudaError_t cudaFreeHost(void* memory) {
   std::free(memory);
   return cudaSuccess;
 }
-inline cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* address) {
+inline cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes,
+                                            const void* address) {
   const std::scoped_lock lock(emulator::allocations_mutex);
   const auto* byte = static_cast<const char*>(address);
   const auto below = emulator::allocations.lower_bound(byte);

@@ -49,7 +49,8 @@ void half_waits(void (*barrier)()) {
 void halves_wait_apart() { threadIdx.x % 2 == 0 ? __syncthreads() : __syncwarp(); }
 
 TEST_F(Emulator, ReportsADeadlockAndRecovers) {
-  expect_error<tf::gpu_error>([] { tf::launch(tf::gpu{}, 64, half_waits, __syncthreads); }, "deadlock");
+  expect_error<tf::gpu_error>([] { tf::launch(tf::gpu{}, 64, half_waits, __syncthreads); },
+                              "deadlock");
   expect_error<tf::gpu_error>([] { tf::launch(tf::gpu{}, 64, half_waits, shuffle); }, "deadlock");
   expect_error<tf::gpu_error>([] { tf::launch(tf::gpu{}, 64, halves_wait_apart); }, "deadlock");
   EXPECT_EQ(rotated_first(400, 32, __syncthreads), 32);

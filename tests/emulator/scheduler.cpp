@@ -87,7 +87,8 @@ class machine {
       bool moved = false;
       for (unsigned t = 0; t < count; ++t) {
         gpu_thread& thread = threads_[t];
-        const bool waits = thread.waits_at != nullptr && thread.waits_at->generation == thread.waits_in;
+        const bool waits =
+            thread.waits_at != nullptr && thread.waits_at->generation == thread.waits_in;
         if (thread.ended || (waits && !stuck_)) continue;
         threadIdx.x = t;
         become(thread.identity);

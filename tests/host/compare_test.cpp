@@ -7,12 +7,14 @@ TEST(Compare, CountsAndFindsTheWorst) {
   const std::vector<float> expected{1, 2, 3, 4};
   const tf::comparison found = tf::compare(std::vector<float>{1, 2.5, 3.000001F, 6.5}, expected);
   EXPECT_FALSE(found);
-  EXPECT_EQ(testing::PrintToString(found), "2 of 4 differ; error 0.47; worst at [3]: 6.5, expected 4");
+  EXPECT_EQ(testing::PrintToString(found),
+            "2 of 4 differ; error 0.47; worst at [3]: 6.5, expected 4");
   EXPECT_EQ(testing::PrintToString(tf::compare(expected, expected)), "0 of 4 differ");
 }
 
 TEST(Compare, AVectorCountsOnce) {
-  const tf::comparison found = tf::compare(std::vector<point>{{1, 1, 1}, {2, 9, 1}}, std::vector<point>(2, {1, 1, 1}));
+  const tf::comparison found =
+      tf::compare(std::vector<point>{{1, 1, 1}, {2, 9, 1}}, std::vector<point>(2, {1, 1, 1}));
   EXPECT_EQ(found.differing, 1);
   EXPECT_EQ(found.worst_index, 1);
   EXPECT_EQ(found.worst_component, 1);
@@ -36,7 +38,8 @@ TEST(Compare, Tolerances) {
   EXPECT_TRUE(tf::compare(actual, expected, {.relative = 0.01}));
   EXPECT_EQ(tf::compare(actual, expected, {.relative = 0.02, .absolute = 0}).worst_index, 2);
   expect_error([&] { tf::compare(actual, expected, {.relative = -1}); }, "relative is -1");
-  expect_error([&] { tf::compare(actual, std::vector<double>(2)); }, "actual has 3 elements, but expected has 2");
+  expect_error([&] { tf::compare(actual, std::vector<double>(2)); },
+               "actual has 3 elements, but expected has 2");
 }
 
 }  // namespace

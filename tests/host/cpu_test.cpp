@@ -16,7 +16,8 @@ std::vector<float> sums_on(int threads) {
   std::vector<float> out(1 + 3 + 4 + 100);
   const tf::cpu on{threads};
   tf::reduce_rows(on, tf::matrix(x, 1, 1200000), std::span(out).subspan(0, 1), exp_sin{});
-  tf::reduce_rows(on, tf::transpose(tf::matrix(x, 400000, 3)), std::span(out).subspan(1, 3), exp_sin{});
+  tf::reduce_rows(on, tf::transpose(tf::matrix(x, 400000, 3)), std::span(out).subspan(1, 3),
+                  exp_sin{});
   tf::reduce_rows(on, tf::ragged(x, offsets), std::span(out).subspan(4, 4), exp_sin{});
   tf::reduce_pairs(on, std::span(p).first(100), p, std::span(out).subspan(8), gaussian{});
   return out;
@@ -43,18 +44,25 @@ TEST(Cpu, AForkedChildDoesNotHang) {
 TEST(Cpu, EqualElementsTieWhereverTheyStand) {
   for (const float value : random_array<float>(200, 3)) {
     const std::vector<float> x(35, value);
-    ASSERT_THAT(rows_of<index_t>(tf::matrix(x, 1, 35), exp_sin{}, tf::argmin<float>{}), ElementsAre(0));
+    ASSERT_THAT(rows_of<index_t>(tf::matrix(x, 1, 35), exp_sin{}, tf::argmin<float>{}),
+                ElementsAre(0));
   }
 }
 
 TEST(Cpu, BothSidesOfEachThreshold) {
   const integer_shapes shapes(700000);
   const auto both = ElementsAre(false, true);
-  EXPECT_THAT(shapes.cross_rows(1, 200000, [&](index_t n) { return shapes.rows(2, n); }, is_split), both);
-  EXPECT_THAT(shapes.cross_rows(1, 300, [&](index_t n) { return shapes.rows(n, 66000); }, is_split), both);
-  EXPECT_THAT(shapes.cross_rows(1, 9000, [&](index_t n) { return shapes.transposed(70, n); }, is_split), both);
-  EXPECT_THAT(shapes.cross_rows(1, 9000, [&](index_t n) { return shapes.rows(n, 5); },
-                                [](const tf::plan& plan) { return plan.grid > 1; }), both);
+  EXPECT_THAT(
+      shapes.cross_rows(1, 200000, [&](index_t n) { return shapes.rows(2, n); }, is_split), both);
+  EXPECT_THAT(
+      shapes.cross_rows(1, 300, [&](index_t n) { return shapes.rows(n, 66000); }, is_split), both);
+  EXPECT_THAT(shapes.cross_rows(
+                  1, 9000, [&](index_t n) { return shapes.transposed(70, n); }, is_split),
+              both);
+  EXPECT_THAT(shapes.cross_rows(
+                  1, 9000, [&](index_t n) { return shapes.rows(n, 5); },
+                  [](const tf::plan& plan) { return plan.grid > 1; }),
+              both);
   std::vector<index_t> offsets;
   const auto ragged = [&](index_t count) {
     offsets = {0, 7, count - 9, count};
@@ -69,7 +77,8 @@ TEST(Cpu, BothSidesOfEachThreshold) {
 TEST(Cpu, TheGpuNeedsNvcc) {
   std::vector<float> x(4), y(1);
   EXPECT_FALSE(tf::has_gpu());
-  expect_error<tf::gpu_error>([&] { tf::reduce_rows(tf::gpu{}, tf::matrix(x, 1, 4), y); }, "compiled by nvcc");
+  expect_error<tf::gpu_error>([&] { tf::reduce_rows(tf::gpu{}, tf::matrix(x, 1, 4), y); },
+                              "compiled by nvcc");
 }
 
 }  // namespace

@@ -27,13 +27,15 @@ void check_groups(index_t groups) {
   const auto x = random_array<float>(count, Lanes);
   array<float> sums(count);
   array<index_t> places(count);
-  tf::launch<Lanes>(executor, groups, group_results<Lanes>, x.data(), count, sums.data(), places.data());
+  tf::launch<Lanes>(executor, groups, group_results<Lanes>, x.data(), count, sums.data(),
+                    places.data());
   finish();
 
   std::vector<float> expected_sums(groups);
   std::vector<index_t> expected_places(groups);
   tf::reduce_rows(tf::reference{}, tf::matrix(x, groups, Lanes), expected_sums);
-  tf::reduce_rows(tf::reference{}, tf::matrix(x, groups, Lanes), expected_places, tf::argmax<float>{});
+  tf::reduce_rows(tf::reference{}, tf::matrix(x, groups, Lanes), expected_places,
+                  tf::argmax<float>{});
   EXPECT_TRUE(tf::compare(tf::view(sums.data(), groups, Lanes), expected_sums));
   for (index_t t = 0; t < count; ++t) {
     ASSERT_EQ(sums[t], sums[t - t % Lanes]) << "every lane gets the same bits";
@@ -67,7 +69,8 @@ TEST_F(Pieces, ForEachTileShowsEveryThreadEveryElementInOrder) {
     unsigned expected = 0;
     for (unsigned j = 0; j < count; ++j) expected = 31 * expected + x[j] + j;
     array<unsigned> out(128, 1);
-    tf::launch<64>(executor, 2, checksum<tf::view<const std::int32_t>>, tf::view(x.data(), count), out.data());
+    tf::launch<64>(executor, 2, checksum<tf::view<const std::int32_t>>, tf::view(x.data(), count),
+                   out.data());
     finish();
     EXPECT_THAT(out, testing::Each(expected));
   }

@@ -38,7 +38,8 @@ TEST_F(Edges, LogsumexpNeverSubtractsInfinities) {
   const tf::logsumexp<float> fold;
   for (const index_t gap : {1, 700}) {
     EXPECT_EQ(fold_of<float>(spaced({-infinity, -infinity}, gap, -infinity), fold), -infinity);
-    EXPECT_THAT(fold_of<float>(spaced({-infinity, 0, 0}, gap, -infinity), fold), FloatEq(0.6931472F));
+    EXPECT_THAT(fold_of<float>(spaced({-infinity, 0, 0}, gap, -infinity), fold),
+                FloatEq(0.6931472F));
     EXPECT_THAT(fold_of<float>(spaced({1000, 1000}, gap, -1000), fold), FloatEq(1000.6931F));
     EXPECT_EQ(fold_of<float>(spaced({infinity, 1, infinity}, gap, 0), fold), infinity);
     EXPECT_EQ(fold_of<float>(spaced({-3e38F, 3e38F}, gap, 0), fold), 3e38F);
@@ -90,7 +91,8 @@ TEST_F(Edges, TheBestFewRankNanFirstAndMarkVacantPlaces) {
   const array<float> x{3, 1, not_a_number, 1};
   array<tf::vec<float, 6>> values(1);
   array<tf::vec<index_t, 6>> indices(1);
-  tf::reduce_rows(executor, tf::matrix(x, 1, 4), tf::zip(values, indices), tf::smallest<float, 6>{});
+  tf::reduce_rows(executor, tf::matrix(x, 1, 4), tf::zip(values, indices),
+                  tf::smallest<float, 6>{});
   finish();
   EXPECT_THAT(values[0].components, ElementsAre(IsNan(), 1, 1, 3, infinity, infinity));
   EXPECT_THAT(indices[0].components, ElementsAre(2, 1, 3, 0, -1, -1));
@@ -101,8 +103,9 @@ struct distance {
 };
 
 TEST_F(Edges, CoordinatesAreSubtractedAsGiven) {
-  EXPECT_THAT(pairs_of<float>(array<point>(40, {1000000, 0, 0}), array<point>{{1000003, 0, 0}}, distance{}),
-              testing::Each(3));
+  EXPECT_THAT(
+      pairs_of<float>(array<point>(40, {1000000, 0, 0}), array<point>{{1000003, 0, 0}}, distance{}),
+      testing::Each(3));
 }
 
 TEST_F(Edges, StridesAndOffsetsAreKept) {
@@ -142,7 +145,8 @@ TEST_F(Edges, IntegersAreExactAndWiden) {
   const array<std::int32_t> large(1000, 2000000000);
   EXPECT_THAT(rows_of<std::int64_t>(tf::matrix(large, 1, 1000)), ElementsAre(2000000000000));
   const array<std::int64_t> close{(1LL << 60) + 1, 1LL << 60, (1LL << 60) + 2};
-  EXPECT_THAT(rows_of<index_t>(tf::matrix(close, 1, 3), tf::argmin<std::int64_t>{}), ElementsAre(1));
+  EXPECT_THAT(rows_of<index_t>(tf::matrix(close, 1, 3), tf::argmin<std::int64_t>{}),
+              ElementsAre(1));
 }
 
 }  // namespace

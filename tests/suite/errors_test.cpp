@@ -18,11 +18,15 @@ TEST_F(Errors, ShapesThatDisagree) {
                "output has 5 elements, but input has 3 rows");
   expect_error([&] { tf::reduce_pairs(executor, x, x, y, product{}); },
                "output has 5 elements, but targets has 12");
-  expect_error([&] { tf::matrix(x, 5, 3); }, "values has 12 elements, but 5 rows of 3 columns need 15");
+  expect_error([&] { tf::matrix(x, 5, 3); },
+               "values has 12 elements, but 5 rows of 3 columns need 15");
   expect_error([&] { tf::zip(x, x, y); }, "member 1 has 12 elements, but member 3 has 5");
-  expect_error([&] { tf::zip(tf::matrix(x, 3, 4), tf::per_row(y)); }, "has 3 rows, but member 2 has 5");
-  expect_error([&] { tf::zip(tf::matrix(x, 3, 4), tf::per_column(y)); }, "has 4 columns, but member 2 has 5");
-  expect_error([&] { tf::reduce_rows(executor, tf::per_row(tf::view(x.data(), 5)), y); }, "no number of columns");
+  expect_error([&] { tf::zip(tf::matrix(x, 3, 4), tf::per_row(y)); },
+               "has 3 rows, but member 2 has 5");
+  expect_error([&] { tf::zip(tf::matrix(x, 3, 4), tf::per_column(y)); },
+               "has 4 columns, but member 2 has 5");
+  expect_error([&] { tf::reduce_rows(executor, tf::per_row(tf::view(x.data(), 5)), y); },
+               "no number of columns");
   EXPECT_THAT(y, Each(-1));
 }
 
@@ -34,18 +38,24 @@ TEST_F(Errors, ExtentsAndPointersThatCannotBe) {
   expect_error([&] { tf::ragged(y, array<int>{}); }, "offsets is empty");
   expect_error([&] { tf::reduce_pairs(executor, y, tf::view(y.data(), -3), y, product{}); },
                "size of sources must be 0 or more, but is -3");
-  expect_error([&] { tf::reduce_rows(executor, tf::matrix(static_cast<float*>(nullptr), 1, 4), y); },
-               "input has 4 elements, but its pointer is null");
+  expect_error(
+      [&] { tf::reduce_rows(executor, tf::matrix(static_cast<float*>(nullptr), 1, 4), y); },
+      "input has 4 elements, but its pointer is null");
 }
 
 TEST_F(Errors, AnOutputThatOverlapsAnInput) {
   array<float> x(12, 1);
   const array<float> other(12, 1);
   const auto rows = tf::matrix(x, 3, 4);
-  expect_error([&] { tf::reduce_rows(executor, rows, tf::view(&x[9], 3)); }, "output .* overlaps input");
-  expect_error([&] { tf::reduce_rows(executor, tf::matrix(&x[7], 3, 2, -2, -1), tf::view(x.data(), 3)); }, "overlaps input");
+  expect_error([&] { tf::reduce_rows(executor, rows, tf::view(&x[9], 3)); },
+               "output .* overlaps input");
+  expect_error(
+      [&] { tf::reduce_rows(executor, tf::matrix(&x[7], 3, 2, -2, -1), tf::view(x.data(), 3)); },
+      "overlaps input");
   expect_error([&] { tf::reduce_pairs(executor, x, other, x, product{}); }, "overlaps targets");
-  expect_error([&] { tf::reduce_pairs(executor, other, tf::map<float>(x, exp_sin{}), x, product{}); }, "overlaps sources");
+  expect_error(
+      [&] { tf::reduce_pairs(executor, other, tf::map<float>(x, exp_sin{}), x, product{}); },
+      "overlaps sources");
   EXPECT_THAT(x, Each(1));
 }
 
@@ -54,8 +64,12 @@ TEST_F(Errors, AnOutputThatOverlapsItself) {
   array<float> y(3);
   const auto rows = tf::matrix(x, 3, 4);
   expect_error([&] { tf::reduce_rows(executor, rows, tf::view(y.data(), 3, 0)); }, "a stride of 0");
-  expect_error([&] { tf::reduce_rows(executor, rows, tf::zip(y, y), tf::folds(tf::min<float>{}, tf::max<float>{})); },
-               "members 1 and 2 of output overlap");
+  expect_error(
+      [&] {
+        tf::reduce_rows(executor, rows, tf::zip(y, y),
+                        tf::folds(tf::min<float>{}, tf::max<float>{}));
+      },
+      "members 1 and 2 of output overlap");
 }
 
 TEST_F(Errors, InterleavedViewsDoNotOverlap) {

@@ -19,7 +19,8 @@ template <class Result, class Fold>
 void check_fold(const Fold& fold, const tf::tolerance& allowed = {}) {
   for_each_shape<typename Fold::value_type>([&](const auto& rows) {
     expect_as_reference<Result>(
-        rows.rows(), [&](auto on, auto& out) { return tf::reduce_rows(on, rows, out, fold); }, allowed);
+        rows.rows(), [&](auto on, auto& out) { return tf::reduce_rows(on, rows, out, fold); },
+        allowed);
   });
 }
 
@@ -50,8 +51,10 @@ struct near_one {
 };
 
 TEST_F(Folds, ProdWrapsAlikeForIntegers) {
-  for_each_shape<std::int64_t>([](const auto& rows) { check_rows<std::int64_t>(rows, odd{}, tf::prod<std::int64_t>{}); });
-  for_each_shape<double>([](const auto& rows) { check_rows<double>(rows, near_one{}, tf::prod<double>{}); });
+  for_each_shape<std::int64_t>(
+      [](const auto& rows) { check_rows<std::int64_t>(rows, odd{}, tf::prod<std::int64_t>{}); });
+  for_each_shape<double>(
+      [](const auto& rows) { check_rows<double>(rows, near_one{}, tf::prod<double>{}); });
 }
 
 template <class T, int K, class Fold>
@@ -68,7 +71,9 @@ void check_best(const Fold& fold) {
   });
 }
 
-TEST_F(Folds, TheBestFewInRegisters) { check_best<std::int32_t, 5>(tf::largest<std::int32_t, 5>{}); }
+TEST_F(Folds, TheBestFewInRegisters) {
+  check_best<std::int32_t, 5>(tf::largest<std::int32_t, 5>{});
+}
 TEST_F(Folds, TheBestFewInMemory) { check_best<float, 20>(tf::smallest<float, 20>{}); }
 
 TEST_F(Folds, SeveralInOnePass) {

@@ -16,29 +16,29 @@ real exact_sinpi(real x) {
 }
 
 // name, what it is exactly, and the largest argument tried
-#define FUNCTIONS(X)                                   \
-  X(exp, std::exp(x), 120)                             \
-  X(expm1, std::expm1(x), 80)                          \
-  X(log, std::log(x), 1e30)                            \
-  X(log1p, std::log1p(x), 1e30)                        \
-  X(sqrt, std::sqrt(x), 1e30)                          \
-  X(rsqrt, 1 / std::sqrt(x), 1e30)                     \
-  X(sin, std::sin(x), 1e9)                             \
-  X(cos, std::cos(x), 1e9)                             \
-  X(tan, std::tan(x), 1e4)                             \
-  X(sinpi, exact_sinpi(x), 1e9)                        \
+#define FUNCTIONS(X)                                                \
+  X(exp, std::exp(x), 120)                                          \
+  X(expm1, std::expm1(x), 80)                                       \
+  X(log, std::log(x), 1e30)                                         \
+  X(log1p, std::log1p(x), 1e30)                                     \
+  X(sqrt, std::sqrt(x), 1e30)                                       \
+  X(rsqrt, 1 / std::sqrt(x), 1e30)                                  \
+  X(sin, std::sin(x), 1e9)                                          \
+  X(cos, std::cos(x), 1e9)                                          \
+  X(tan, std::tan(x), 1e4)                                          \
+  X(sinpi, exact_sinpi(x), 1e9)                                     \
   X(cospi, exact_sinpi(0.5L - std::abs(std::remainder(x, 2))), 1e9) \
-  X(sinc, x == 0 ? 1 : exact_sinpi(x) / (pi * x), 1e9) \
-  X(asin, std::asin(x), 1)                             \
-  X(acos, std::acos(x), 1)                             \
-  X(atan, std::atan(x), 1e9)                           \
-  X(sinh, std::sinh(x), 80)                            \
-  X(cosh, std::cosh(x), 80)                            \
-  X(tanh, std::tanh(x), 80)                            \
-  X(erf, std::erf(x), 10)                              \
-  X(floor, std::floor(x), 1e9)                         \
-  X(ceil, std::ceil(x), 1e9)                           \
-  X(round, std::rint(x), 1e9)                          \
+  X(sinc, x == 0 ? 1 : exact_sinpi(x) / (pi * x), 1e9)              \
+  X(asin, std::asin(x), 1)                                          \
+  X(acos, std::acos(x), 1)                                          \
+  X(atan, std::atan(x), 1e9)                                        \
+  X(sinh, std::sinh(x), 80)                                         \
+  X(cosh, std::cosh(x), 80)                                         \
+  X(tanh, std::tanh(x), 80)                                         \
+  X(erf, std::erf(x), 10)                                           \
+  X(floor, std::floor(x), 1e9)                                      \
+  X(ceil, std::ceil(x), 1e9)                                        \
+  X(round, std::rint(x), 1e9)                                       \
   X(abs, std::abs(x), 1e9)
 
 struct function {
@@ -46,7 +46,8 @@ struct function {
   real (*exact)(real);
   double largest;
 };
-#define DESCRIBE(name, exact, largest) function{#name, [](real x) -> real { return exact; }, largest},
+#define DESCRIBE(name, exact, largest) \
+  function{#name, [](real x) -> real { return exact; }, largest},
 #define CALL(name, exact, largest) tf::name(x),
 
 std::vector<function> functions() {
@@ -91,7 +92,8 @@ real ulps(T got, real exact) {
 template <class T>
 void check_bounds() {
   const array<T> x = arguments<T>();
-  const auto y = rows_of<tf::vec<T, function_count>>(tf::matrix(x, std::ssize(x), 1), all_functions{});
+  const auto y =
+      rows_of<tf::vec<T, function_count>>(tf::matrix(x, std::ssize(x), 1), all_functions{});
   int f = 0;
   for (const auto& [name, exact, largest] : functions()) {
     const bool rounds = name == "floor" || name == "ceil" || name == "round";
@@ -115,8 +117,9 @@ TEST_F(Math, Float64) { check_bounds<double>(); }
 struct vector_functions {
   TILEFOLD_HOST_DEVICE tf::vec<float, 7> operator()(point p) const {
     const point clipped = tf::clip(p, 0.0F, 5.0F);
-    return {tf::norm(p),          tf::dot(p, point{1, 10, 100}), tf::sum_of(tf::sign(p)), clipped[0],
-            tf::sum_of(-clipped), tf::maximum(p, 2 * p)[0],      tf::dist(p[0], p[1])};
+    return {tf::norm(p),         tf::dot(p, point{1, 10, 100}), tf::sum_of(tf::sign(p)),
+            clipped[0],          tf::sum_of(-clipped),          tf::maximum(p, 2 * p)[0],
+            tf::dist(p[0], p[1])};
   }
 };
 

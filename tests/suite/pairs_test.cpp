@@ -10,7 +10,8 @@ TEST_F(Pairs, RandomSizes) {
   std::uniform_real_distribution<> exponent(0, 11.5);
   for (unsigned trial = 0; trial < 40; ++trial) {
     const auto targets = random_array<point>(std::lround(std::exp2(exponent(generator))), trial);
-    const auto sources = random_array<point>(std::lround(std::exp2(exponent(generator))), 100 + trial);
+    const auto sources =
+        random_array<point>(std::lround(std::exp2(exponent(generator))), 100 + trial);
     SCOPED_TRACE(testing::Message() << targets.size() << " x " << sources.size());
     check_pairs<float>(targets, sources, gaussian{});
   }
@@ -62,7 +63,9 @@ struct pull {
   }
 };
 struct mass_of {
-  TILEFOLD_HOST_DEVICE double operator()(index_t j) const { return 1.0 + static_cast<double>(j % 5); }
+  TILEFOLD_HOST_DEVICE double operator()(index_t j) const {
+    return 1.0 + static_cast<double>(j % 5);
+  }
 };
 
 TEST_F(Pairs, VectorForcesInFloat64FromStridedAndComputedInputs) {

@@ -64,7 +64,8 @@ TEST_F(Promises, NoSumIsOneLongChain) {
 TEST_F(Promises, VarianceFarFromZero) {
   array<float> x(100000, 1e6F);
   for (std::size_t k = 0; k < x.size(); k += 2) x[k] += 1;
-  EXPECT_THAT(rows_of<float>(tf::matrix(x, 2, 50000), tf::var<float>{}), Each(testing::FloatNear(0.25F, 1e-6F)));
+  EXPECT_THAT(rows_of<float>(tf::matrix(x, 2, 50000), tf::var<float>{}),
+              Each(testing::FloatNear(0.25F, 1e-6F)));
 }
 
 /// Raises a flag when it is given anything but a 1.
@@ -87,7 +88,8 @@ TEST_F(Promises, UsersCodeNeverSeesPadding) {
     const array<index_t> offsets{32, 32 + count};
     EXPECT_THAT(rows_of<float>(tf::matrix(ones, 1, count), watch), Each(count));
     EXPECT_THAT(rows_of<float>(tf::matrix(ones, count, 1), watch), Each(1));
-    EXPECT_THAT(rows_of<float>(tf::ragged(tf::map<float>(fenced, watch), offsets), watch), Each(count));
+    EXPECT_THAT(rows_of<float>(tf::ragged(tf::map<float>(fenced, watch), offsets), watch),
+                Each(count));
     EXPECT_THAT(pairs_of<float>(ones, ones, watch), Each(count));
   }
   EXPECT_EQ(flag[0], 0);
@@ -98,7 +100,8 @@ TEST_F(Promises, EightThreadsEachGetTheirOwnSum) {
   for (int t = 1; t <= 8; ++t) {
     threads.emplace_back([t] {
       const array<float> x(140000, static_cast<float>(t));
-      for (int run = 0; run < 2; ++run) EXPECT_THAT(rows_of<float>(tf::matrix(x, 1, 140000)), Each(140000 * t));
+      for (int run = 0; run < 2; ++run)
+        EXPECT_THAT(rows_of<float>(tf::matrix(x, 1, 140000)), Each(140000 * t));
     });
   }
 }

@@ -12,11 +12,13 @@ index_t random_extent(std::mt19937& generator, index_t most) {
 }
 
 /// Offsets of `rows` rows, most of them short, some empty, and a few of up to `longest`.
-array<index_t> skewed_offsets(index_t first, index_t rows, index_t longest, std::mt19937& generator) {
+array<index_t> skewed_offsets(index_t first, index_t rows, index_t longest,
+                              std::mt19937& generator) {
   array<index_t> offsets{first};
   offsets.reserve(rows + 1);
   for (index_t i = 0; i < rows; ++i) {
-    offsets.push_back(offsets.back() + random_extent(generator, random_extent(generator, longest)) - 1);
+    offsets.push_back(offsets.back() + random_extent(generator, random_extent(generator, longest)) -
+                      1);
   }
   return offsets;
 }
@@ -38,9 +40,11 @@ TEST_F(Rows, RandomShapesAndStrides) {
     const index_t columns = random_extent(generator, most);
     const index_t rows = random_extent(generator, std::min<index_t>(most / columns, 3000));
     const index_t inner = std::array{1, 1, 1, 2, -1}[generator() % 5];
-    const index_t outer = (columns * std::abs(inner) + index_t(generator() % 3)) * (trial % 7 == 0 ? -1 : 1);
+    const index_t outer =
+        (columns * std::abs(inner) + index_t(generator() % 3)) * (trial % 7 == 0 ? -1 : 1);
     const auto matrix = tf::matrix(&x[8 * most + generator() % 4], rows, columns, outer, inner);
-    SCOPED_TRACE(testing::Message() << rows << " x " << columns << ", strides " << outer << ", " << inner);
+    SCOPED_TRACE(testing::Message()
+                 << rows << " x " << columns << ", strides " << outer << ", " << inner);
     check_rows<float>(matrix, exp_sin{});
     check_rows<index_t>(matrix, tf::argmax<float>{});
     if (columns <= 3000) check_rows<index_t>(tf::transpose(matrix), tf::argmax<float>{});
@@ -51,11 +55,13 @@ TEST_F(Rows, RandomRaggedRows) {
   std::mt19937 generator(3);
   for (int trial = 0; trial < 30; ++trial) {
     const index_t rows = random_extent(generator, 3000);
-    const auto offsets = skewed_offsets(trial % 3 == 0 ? 700 : 0, rows, 1 + 300000 / rows, generator);
+    const auto offsets =
+        skewed_offsets(trial % 3 == 0 ? 700 : 0, rows, 1 + 300000 / rows, generator);
     const auto x = random_array<float>(offsets.back() + (trial % 2 == 0 ? 900 : 1), trial);
     SCOPED_TRACE(testing::Message() << rows << " rows of " << x.size());
     check_rows<float>(tf::ragged(x, offsets), exp_sin{});
-    check_rows<index_t>(tf::ragged(tf::view(x.data() + 1, std::ssize(x) - 1), offsets), tf::argmin<float>{});
+    check_rows<index_t>(tf::ragged(tf::view(x.data() + 1, std::ssize(x) - 1), offsets),
+                        tf::argmin<float>{});
   }
 }
 
@@ -67,7 +73,8 @@ TEST_F(Rows, OneHugeRaggedRowAmongEmptyOnes) {
 }
 
 struct weighted {
-  TILEFOLD_HOST_DEVICE double operator()(float x, double scale, std::int32_t weight, index_t j) const {
+  TILEFOLD_HOST_DEVICE double operator()(float x, double scale, std::int32_t weight,
+                                         index_t j) const {
     return tf::abs(x * scale * weight) + static_cast<double>(j % 3);
   }
 };
@@ -77,8 +84,11 @@ TEST_F(Rows, PerRowAndPerColumnValues) {
     const auto x = random_array<float>(index_t{rows} * columns, 5);
     const auto scales = random_array<double>(rows, 6);
     const auto weights = random_array<std::int32_t>(columns, 7);
-    for (const auto& matrix : {tf::matrix(x, rows, columns), tf::transpose(tf::matrix(x, columns, rows))}) {
-      check_rows<double>(tf::zip(matrix, tf::per_row(scales), tf::per_column(tf::zip(weights, tf::indices(columns)))), weighted{});
+    for (const auto& matrix :
+         {tf::matrix(x, rows, columns), tf::transpose(tf::matrix(x, columns, rows))}) {
+      check_rows<double>(tf::zip(matrix, tf::per_row(scales),
+                                 tf::per_column(tf::zip(weights, tf::indices(columns)))),
+                         weighted{});
     }
   }
 }
@@ -107,7 +117,8 @@ TEST_F(Rows, VectorsAndComputedElements) {
   for (const auto& [rows, columns] : {std::pair{300, 2}, {30, 64}, {3, 9001}}) {
     const auto p = random_array<point>(index_t{rows} * columns, 11);
     const auto x = random_array<float>(index_t{rows} * columns, 12);
-    check_rows<point>(tf::matrix(tf::zip(p, tf::map<float>(x, exp_sin{})), rows, columns), scaled{});
+    check_rows<point>(tf::matrix(tf::zip(p, tf::map<float>(x, exp_sin{})), rows, columns),
+                      scaled{});
   }
 }
 

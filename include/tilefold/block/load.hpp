@@ -8,6 +8,13 @@
 
 namespace tilefold::detail {
 
+/// How to read packs that are whole and aligned.
+enum class access : unsigned char {
+  single,    // an element at a time
+  wide,      // 16 bytes at a time
+  streamed,  // and first to leave the cache: on an H100, 1% faster unless the output is large too
+};
+
 /// `Packs` runs of `Pack` neighbouring elements. A slot is a place in that order.
 template <int Packs, int Pack>
 struct batch {
@@ -15,22 +22,26 @@ struct batch {
   index_t first;
   int step;   // from one pack to the next; a multiple of Pack
   int count;  // of slots before the sequence's end
-  bool wide;  // false where a warp's rows differ in alignment, and it would run both kinds of load
+  access loads;
 
+  TILEFOLD_DEVICE batch whole() const { return {first, step, slots, loads}; }
   TILEFOLD_DEVICE bool has(int slot) const { return slot < count; }
-  TILEFOLD_DEVICE index_t index(int slot) const { return first + (slot / Pack * step + slot % Pack); }
+  TILEFOLD_DEVICE index_t index(int slot) const {
+    return first + (slot / Pack * step + slot % Pack);
+  }
 };
 
 /// The batch that starts at `first`, which is at most `end`.
 template <int Packs, int Pack>
 TILEFOLD_DEVICE TILEFOLD_INLINE batch<Packs, Pack> batch_at(index_t first, int step, index_t end,
-                                                            bool wide) {
+                                                            access loads) {
   int count = Packs * Pack;
   if (end - first < (Packs - 1) * step + Pack) {
     count = 0;
-    repeat<Packs>([&](int p) { count += clamp(static_cast<int>(end - first) - p * step, 0, Pack); });
+    repeat<Packs>(
+        [&](int p) { count += clamp(static_cast<int>(end - first) - p * step, 0, Pack); });
   }
-  return {first, step, count, wide};
+  return {first, step, count, loads};
 }
 
 /// Hides where a value came from. The compiler would otherwise work out every slot's offset ahead
@@ -50,12 +61,14 @@ TILEFOLD_DEVICE TILEFOLD_INLINE auto load(const Sequence& items, const Batch& wa
   return [&items, wanted](int slot) -> decltype(auto) { return items[wanted.index(slot)]; };
 }
 
-/// Copies `Count` elements from a 16-byte boundary, marked as read once: 1% faster on an H100.
+/// Copies `Count` elements from a 16-byte boundary.
 template <int Count, class T>
-TILEFOLD_DEVICE TILEFOLD_INLINE void load_pack(const T* from, T* to) {
+TILEFOLD_DEVICE TILEFOLD_INLINE void load_pack(const T* from, T* to, bool streamed) {
   uint4 words[sizeof(T) * Count / 16];
-  repeat<bytes_of<T> * Count / 16>(
-      [&](int w) { words[w] = __ldcs(reinterpret_cast<const uint4*>(from) + w); });
+  repeat<bytes_of<T> * Count / 16>([&](int w) {
+    const uint4* word = reinterpret_cast<const uint4*>(from) + w;
+    words[w] = streamed ? __ldcs(word) : __ldca(word);
+  });
   memcpy(static_cast<void*>(to), words, sizeof words);
 }
 
@@ -76,11 +89,14 @@ TILEFOLD_DEVICE TILEFOLD_INLINE auto load(const view<T>& items, const batch<Pack
   } else if (items.stride() != 1) {
     load_singly(opaque(items.stride()));
   } else if (const plain<T>* start = items.data() + wanted.first;
-             !wanted.wide || wanted.count % Pack != 0 || bit_cast<index_t>(start) % 16 != 0) {
+             wanted.loads == access::single || wanted.count % Pack != 0 ||
+             bit_cast<index_t>(start) % 16 != 0) {
     load_singly(1);
   } else {
     repeat<Packs>([&](int p) {
-      if (wanted.has(p * Pack)) load_pack<Pack>(start + p * wanted.step, &values[p * Pack]);
+      if (wanted.has(p * Pack))
+        load_pack<Pack>(start + p * wanted.step, &values[p * Pack],
+                        wanted.loads == access::streamed);
     });
   }
   return [values](int slot) -> const plain<T>& { return values[slot]; };

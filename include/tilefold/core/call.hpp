@@ -31,10 +31,9 @@ struct on_either {
 
 /// Whether a `From` may become a `To`. A real never becomes an integer unasked.
 template <class From, class To>
-concept converts =
-    same<From, To> ||
-    (numeric<From> && numeric<To> && shape_of<From>::components == shape_of<To>::components &&
-     (real<scalar_of<To>> || integer<scalar_of<From>>));
+concept converts = same<From, To> || (numeric<From> && numeric<To> &&
+                                      shape_of<From>::components == shape_of<To>::components &&
+                                      (real<scalar_of<To>> || integer<scalar_of<From>>));
 
 template <class To, class From>
 TILEFOLD_HOST_DEVICE TILEFOLD_INLINE To convert(const From& from) {

@@ -15,21 +15,21 @@ using real_for = choose<real<decltype((T{} + ...))>, decltype((T{} + ...)), doub
 }  // namespace detail
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name
-#define TILEFOLD_UNARY(name, type)                                                          \
-  template <detail::numeric T>                                                              \
-  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto name(const T& x) {                              \
-    using scalar = detail::scalar_of<T>;                                                    \
+#define TILEFOLD_UNARY(name, type)                                                               \
+  template <detail::numeric T>                                                                   \
+  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto name(const T& x) {                                   \
+    using scalar = detail::scalar_of<T>;                                                         \
     return detail::each([](scalar v) { return detail::scalar::name(static_cast<type>(v)); }, x); \
   }
 #define TILEFOLD_OF_REAL(name) TILEFOLD_UNARY(name, detail::real_for<scalar>)
-#define TILEFOLD_BINARY(name, ...)                                                      \
-  template <detail::numeric A, detail::numeric B>                                       \
-  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto name(const A& a, const B& b) {              \
-    using left = detail::scalar_of<A>;                                                  \
-    using right = detail::scalar_of<B>;                                                 \
-    using type = __VA_ARGS__;                                                           \
-    return detail::each(                                                                \
-        [](left x, right y) { return detail::scalar::name(type(x), type(y)); }, a, b);  \
+#define TILEFOLD_BINARY(name, ...)                                                                 \
+  template <detail::numeric A, detail::numeric B>                                                  \
+  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto name(const A& a, const B& b) {                         \
+    using left = detail::scalar_of<A>;                                                             \
+    using right = detail::scalar_of<B>;                                                            \
+    using type = __VA_ARGS__;                                                                      \
+    return detail::each([](left x, right y) { return detail::scalar::name(type(x), type(y)); }, a, \
+                        b);                                                                        \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -61,8 +61,10 @@ TILEFOLD_UNARY(isnan, scalar)
 TILEFOLD_BINARY(atan2, detail::real_for<left, right>)
 TILEFOLD_BINARY(pow, detail::real_for<left, right>)
 // NaN where either argument is. `min` and `max` are the folds.
-TILEFOLD_BINARY(minimum, detail::choose<detail::same<left, right>, left, decltype(left{} + right{})>)
-TILEFOLD_BINARY(maximum, detail::choose<detail::same<left, right>, left, decltype(left{} + right{})>)
+TILEFOLD_BINARY(minimum,
+                detail::choose<detail::same<left, right>, left, decltype(left{} + right{})>)
+TILEFOLD_BINARY(maximum,
+                detail::choose<detail::same<left, right>, left, decltype(left{} + right{})>)
 
 #undef TILEFOLD_BINARY
 #undef TILEFOLD_OF_REAL
@@ -85,7 +87,8 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto sum_of(const T& x) {
   });
   for (int first = run; first < n; first += run) {
     decltype(total) subtotal = 0;
-    for (int c = first; c < detail::lesser(n, first + run); ++c) subtotal += detail::component(x, c);
+    for (int c = first; c < detail::lesser(n, first + run); ++c)
+      subtotal += detail::component(x, c);
     total += subtotal;
   }
   return total;

@@ -21,7 +21,7 @@
 
 #ifdef TILEFOLD_LIBMVEC
 #define TILEFOLD_LIBM(name) tilefold_##name
-#define TILEFOLD_DECLARE(type, name, ...)                               \
+#define TILEFOLD_DECLARE(type, name, ...)                              \
   extern "C" type tilefold_##name(__VA_ARGS__) noexcept __asm__(#name) \
       __attribute__((const, simd("notinbranch")));
 #else
@@ -30,8 +30,8 @@
 #endif
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
-#define TILEFOLD_FORWARD(name, library, function)                                                 \
-  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE float name(float x) { return library(function##f)(x); }    \
+#define TILEFOLD_FORWARD(name, library, function)                                              \
+  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE float name(float x) { return library(function##f)(x); } \
   TILEFOLD_HOST_DEVICE TILEFOLD_INLINE double name(double x) { return library(function)(x); }
 #define TILEFOLD_UNARY(name, function)        \
   TILEFOLD_DECLARE(float, function##f, float) \

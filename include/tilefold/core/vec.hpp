@@ -90,15 +90,15 @@ concept vector_operands = numeric<A> && numeric<B> && (vector<A> || vector<B>);
 }  // namespace detail
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is an operator
-#define TILEFOLD_VEC_OPERATOR(op)                                                             \
-  template <class A, class B>                                                                 \
-    requires detail::vector_operands<A, B>                                                    \
-  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto operator op(const A& a, const B& b) {             \
-    return detail::each([](auto x, auto y) { return x op y; }, a, b);                         \
-  }                                                                                           \
-  template <class T, int N, detail::numeric B>                                                \
-  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE vec<T, N>& operator op##=(vec<T, N>& a, const B& b) {  \
-    return a = detail::each([](T x, auto y) { return static_cast<T>(x op y); }, a, b);        \
+#define TILEFOLD_VEC_OPERATOR(op)                                                               \
+  template <class A, class B>                                                                   \
+    requires detail::vector_operands<A, B>                                                      \
+  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto operator op(const A& a, const B& b) {               \
+    return detail::each([](auto x, auto y) { return x op y; }, a, b);                           \
+  }                                                                                             \
+  template <class T, int N, detail::numeric B>                                                  \
+  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE vec<T, N>& operator op## = (vec<T, N> & a, const B& b) { \
+    return a = detail::each([](T x, auto y) { return static_cast<T>(x op y); }, a, b);          \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 TILEFOLD_VEC_OPERATOR(+)

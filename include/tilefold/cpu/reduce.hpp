@@ -66,11 +66,12 @@ template <class Window, class Job>
 plan run_blocks(const Job& job, const task_shape& shape, const cpu_options& options) {
   const index_t rows = shape.rows.end - shape.rows.begin;
   const index_t columns = greater<index_t>(shape.columns.end - shape.columns.begin, 1);
-  const index_t task_rows = clamp<index_t>(shape.task_rows, 1, lesser<index_t>(rows, most_task_rows<Job>));
+  const index_t task_rows =
+      clamp<index_t>(shape.task_rows, 1, lesser<index_t>(rows, most_task_rows<Job>));
   const index_t blocks = ceil_div(rows, task_rows);
-  const index_t part_columns = round_up(
-      greater(ceil_div(columns, ceil_div(enough_tasks, blocks)), task_terms / task_rows),
-      Window::length);
+  const index_t part_columns =
+      round_up(greater(ceil_div(columns, ceil_div(enough_tasks, blocks)), task_terms / task_rows),
+               Window::length);
   const index_t parts = ceil_div(columns, part_columns);
   const index_t partial_count = parts > 1 ? rows * parts : 0;
   const plan chosen{.executor = "cpu",
@@ -127,14 +128,16 @@ plan run_ragged_on_cpu(const Job& job, const cpu_options& options) {
     terms += columns.end - columns.begin;
   }
 
-  plan chosen{.executor = "cpu", .kernel = "ragged", .tile = window::length, .grid = std::ssize(tasks)};
+  plan chosen{
+      .executor = "cpu", .kernel = "ragged", .tile = window::length, .grid = std::ssize(tasks)};
   if (!options.dry) {
     run_tasks(chosen.grid, options.threads, [&](index_t task) {
       run_task<window>(job, tasks[task], {0, values}, values, task_results<Job>{&job});
     });
   }
   for (const index_t i : long_rows) {
-    const plan row = run_blocks<window>(job, {{i, i + 1}, columns_of(job.input, i), 1, values}, options);
+    const plan row =
+        run_blocks<window>(job, {{i, i + 1}, columns_of(job.input, i), 1, values}, options);
     chosen.grid += row.grid;
     chosen.split = greater(chosen.split, row.split);
     chosen.scratch_bytes = greater(chosen.scratch_bytes, row.scratch_bytes);

@@ -12,7 +12,9 @@ namespace tilefold::detail {
 inline constexpr int simd_step = 16;
 
 /// The elements of `bytes` each that leave room in a 32 KB cache for their terms.
-constexpr int tile_length(int bytes) { return greater(power_of_two_below(16384 / bytes, 512), simd_step); }
+constexpr int tile_length(int bytes) {
+  return greater(power_of_two_below(16384 / bytes, 512), simd_step);
+}
 
 template <class T, int Length>
 struct tile {

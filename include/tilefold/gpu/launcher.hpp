@@ -45,7 +45,8 @@ class compiled_launcher {
     }
     if (bit_cast<index_t>(lent_.data()) % scratch_alignment != 0) {
       throw std::invalid_argument("tilefold: scratch must start on a multiple of " +
-                                  std::to_string(scratch_alignment) + " bytes, as cudaMalloc's does");
+                                  std::to_string(scratch_alignment) +
+                                  " bytes, as cudaMalloc's does");
     }
     if (lent_.size() < bytes) {
       throw std::invalid_argument("tilefold: scratch holds " + std::to_string(lent_.size()) +
@@ -57,7 +58,7 @@ class compiled_launcher {
   template <class Kernel, class Job>
   void run(const Kernel& kernel, const Job& job, index_t grid, int threads) const {
     if (dry_) return;
-    const bool waits = TF_KNOB(pdl, 1) && attributes_of(kernel_entry<Kernel, Job>).ptxVersion >= 90;
+    const bool waits = attributes_of(kernel_entry<Kernel, Job>).ptxVersion >= 90;
     start_kernel(kernel_entry<Kernel, Job>, {grid, threads, stream_, waits},
                  kernel_call<Kernel, Job>{kernel, job});
   }

@@ -99,7 +99,7 @@ plan run_across(Launcher& launcher, const Job& job) {
 
 template <int Packs, class Launcher, class Job>
 plan run_narrow(Launcher& launcher, const Job& job) {
-  constexpr int rows = greater(row_batch<Job>::packs / Packs, 1);
+  constexpr int rows = narrow_kernel<Packs>::template rows_per_thread<Job>;
   plan chosen{.rows_per_thread = rows,
               .grid = ceil_div(job.input.rows(), index_t{rows} * row_threads),
               .threads = row_threads};
@@ -110,7 +110,8 @@ plan run_narrow(Launcher& launcher, const Job& job) {
 
 template <class Launcher, class Job>
 plan run_ragged(Launcher& launcher, const Job& job) {
-  const auto [rounds, warps] = plan_ragged(shape_of_rows(job), wave_of(launcher, ragged_kernel{}, job));
+  const auto [rounds, warps] =
+      plan_ragged(shape_of_rows(job), wave_of(launcher, ragged_kernel{}, job));
   const index_t state_bytes = warps > 1 ? bytes_for_states<Job>(warps) : 0;
   plan chosen{.lanes = warp_lanes,
               .split = warps,
@@ -158,13 +159,9 @@ plan run_on_gpu(Launcher& launcher, const pairs_job<Targets, Sources, Output, F,
   using shape = pair_shape<pairs_job<Targets, Sources, Output, F, Fold>>;
   if constexpr (shape::tiles) {
     if (job.targets.size() > few_targets) {
-      // A fold that selects is slow until its state has seen enough to ignore most terms. Fitted to
-      // argmin and the 10 nearest, which one more part slowed by 10% on an H100.
-      constexpr index_t state_bytes = bytes_of<state_of<Fold>>;
-      constexpr index_t restart_cost = screening_fold<Fold> ? 2 * state_bytes * state_bytes : 16;
       const pairs_plan chosen =
           plan_pairs({job.targets.size(), job.sources.size(), shape::most_targets, pair_threads,
-                      shape::batch, restart_cost},
+                      shape::batch, screening_fold<Fold> ? bytes_of<state_of<Fold>> : 0},
                      launcher.device());
       return chosen.targets_per_thread == 1 ? run_tiles<1>(launcher, job, chosen)
                                             : run_tiles<shape::most_targets>(launcher, job, chosen);

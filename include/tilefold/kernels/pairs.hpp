@@ -19,11 +19,11 @@ struct pair_shape {
   static constexpr int tile = power_of_two_below(16384 / source_bytes, 512);
   /// Terms that reach the fold together, so that it can look at them all before touching its state.
   /// With 16, the 10 nearest took 1.5 times as long on an H100.
-  static constexpr int batch = power_of_two_below(
-      lesser(512 / source_bytes, 64 / bytes_of<value_of<fold_of<Job>>>), 8);
+  static constexpr int batch =
+      power_of_two_below(lesser(512 / source_bytes, 64 / bytes_of<value_of<fold_of<Job>>>), 8);
   /// On an H100, argmin took 6% longer with 2 targets a thread than with 4, and 13% longer with 8.
-  static constexpr int most_targets = power_of_two_below(
-      lesser(512 / bytes_of<typename Job::target_type>, 256 / state_bytes), 4);
+  static constexpr int most_targets =
+      power_of_two_below(lesser(512 / bytes_of<typename Job::target_type>, 256 / state_bytes), 4);
 };
 
 /// Block (part, targets) folds `part_sources` sources for `Targets` targets a thread.
@@ -84,7 +84,8 @@ struct pairs_kernel {
     repeat<Count>([&](int k) {
       using source_type = typename Job::source_type;
       const choose<sizeof(source_type) <= 32, source_type, const source_type&> source = sources[k];
-      repeat<Targets>([&](int t) { terms[t][k] = job.template term<on_device>(targets[t], source); });
+      repeat<Targets>(
+          [&](int t) { terms[t][k] = job.template term<on_device>(targets[t], source); });
     });
     repeat<Targets>([&](int t) { add_terms(job.fold, totals[t].run, terms[t], first); });
   }

@@ -48,8 +48,8 @@ struct merging {
 /// The job that merges `job`'s partial states into its output. Its type does not name the user's
 /// callable, so calls with the same fold share its kernel.
 template <class Output, class F, class Fold>
-TILEFOLD_HOST_DEVICE auto merge_job(const reduction<Output, F, Fold>& job, const void* partials, index_t rows,
-               index_t parts) {
+TILEFOLD_HOST_DEVICE auto merge_job(const reduction<Output, F, Fold>& job, const void* partials,
+                                    index_t rows, index_t parts) {
   using element = const partial<state_of<Fold>>;
   return rows_job<matrix_view<element>, Output, unchanged, merging<Fold>>{
       {job.output, {}, {job.fold}}, {static_cast<element*>(partials), rows, parts, parts, 1}};

@@ -87,7 +87,8 @@ struct ragged_kernel {
     static_cast<partial<state_type>*>(passes_through ? seams.heads : seams.tails)[warp] = {carried};
     const bool opens = !passes_through && row < job.input.rows() &&
                        end_of(job, row - 1).piece + 1 < (warp + 1) * run;
-    seams.open_rows[warp] = {opens ? row : -1, lesser(end_of(job, row).piece / run, seams.warps - 1)};
+    seams.open_rows[warp] = {opens ? row : -1,
+                             lesser(end_of(job, row).piece / run, seams.warps - 1)};
   }
 
  private:
@@ -110,7 +111,8 @@ struct ragged_kernel {
   TILEFOLD_DEVICE TILEFOLD_INLINE static row_end end_of(const Job& job, index_t i, index_t offset) {
     if (i >= job.input.rows()) return {highest<index_t>(), 0};
     constexpr unsigned chunk = row_batch<Job>::elements;
-    const auto end = static_cast<unsigned_like<index_t>>(clamp<index_t>(offset, 0, job.input.columns()));
+    const auto end =
+        static_cast<unsigned_like<index_t>>(clamp<index_t>(offset, 0, job.input.columns()));
     return {i + static_cast<index_t>(end / chunk), static_cast<int>(end % chunk)};
   }
 
@@ -137,7 +139,8 @@ struct ragged_kernel {
     const index_t remaining = job.input.columns() - first;
     if (first < 0 || remaining <= 0) return state;  // offsets that fall can lead anywhere
     const batch<shape::packs, shape::pack> wanted{
-        first, shape::pack, static_cast<int>(lesser<index_t>(remaining, shape::elements)), true};
+        first, shape::pack, static_cast<int>(lesser<index_t>(remaining, shape::elements)),
+        access::streamed};
     const auto row = job.input.row(i);
     const auto element = load(row, wanted);
     const unsigned slots = ((1U << lesser(end, wanted.count)) - 1) & (~0U << begin);
@@ -174,10 +177,13 @@ struct seams_kernel {
     if (warp >= seams.warps) return;
     const open_row open = seams.open_rows[warp];
     if (open.row < 0) return;
-    const job_state<Job> later = block::group_reduce<warp_lanes>(
-        fold_share<elements, 1>(job, 0, {{warp + 1, open.last_warp + 1}, lane_in_warp(), warp_lanes,
-                                index_t{warp_lanes} * elements}),
-        job.fold);
+    const job_state<Job> later =
+        block::group_reduce<warp_lanes>(fold_share<elements, 1>(job, 0,
+                                                                {{warp + 1, open.last_warp + 1},
+                                                                 lane_in_warp(),
+                                                                 warp_lanes,
+                                                                 index_t{warp_lanes} * elements}),
+                                        job.fold);
     if (lane_in_warp() != 0) return;
     const auto* tails = static_cast<const partial<job_state<Job>>*>(seams.tails);
     job.finish(open.row, job.fold.merge(tails[warp].state, later));

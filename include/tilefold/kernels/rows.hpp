@@ -8,10 +8,8 @@
 
 namespace tilefold::detail {
 
-#ifndef TF_RT
-#define TF_RT 128
-#endif
-inline constexpr int row_threads = TF_RT;
+/// On an H100, 256 were 1 to 2% slower, and 64 could not start fast enough for narrow rows.
+inline constexpr int row_threads = 128;
 
 /// How much of a row one thread loads at a time.
 template <class Job>
@@ -19,9 +17,9 @@ struct row_batch {
   static constexpr int pack = Job::row_type::pack;
   /// 64 bytes a thread fill an H100's memory pipeline. A large state takes fewer elements, since
   /// the kernel holds a copy of `add` for each.
-  static constexpr int packs =
-      power_of_two_below(lesser(96 / greater(Job::row_type::bytes, 4),
-                                512 / bytes_of<job_state<Job>>) / pack, 16 / pack);
+  static constexpr int packs = power_of_two_below(
+      lesser(96 / greater(Job::row_type::bytes, 4), 512 / bytes_of<job_state<Job>>) / pack,
+      16 / pack);
   static constexpr int elements = packs * pack;
 };
 
@@ -48,13 +46,21 @@ TILEFOLD_DEVICE TILEFOLD_INLINE job_state<Job> fold_share(const Job& job, index_
                                                           const share& own) {
   const auto row = job.input.row(i);
   const int step = own.threads * Pack;
-  const bool wide = own.threads >= warp_lanes || own.columns.end % Pack == 0;
+  // Where the rows of one warp differ in alignment, it would wait for both kinds of load in turn.
+  const access loads =
+      own.threads >= warp_lanes || own.columns.end % Pack == 0 ? access::streamed : access::single;
   accumulator<fold_of<Job>> total;
   total.start(job.fold);
   TILEFOLD_ROLLED
-  for (index_t first = own.columns.begin + own.thread * Pack; first < own.columns.end; first += own.advance) {
-    const auto wanted = batch_at<Packs, Pack>(first, step, own.columns.end, wide);
-    add_loaded(job, total.run, load(row, wanted), wanted);
+  for (index_t first = own.columns.begin + own.thread * Pack; first < own.columns.end;
+       first += own.advance) {
+    const auto wanted = batch_at<Packs, Pack>(first, step, own.columns.end, loads);
+    const auto element = load(row, wanted);
+    if (first - own.thread * Pack + Packs * step <= own.columns.end) {
+      add_loaded(job, total.run, element, wanted.whole());  // no thread of the span checks bounds
+    } else {
+      add_loaded(job, total.run, element, wanted);
+    }
     total.end_run(job.fold);
   }
   return total.result(job.fold);
@@ -103,20 +109,27 @@ struct across_kernel {
     const index_t i = block::thread_in_grid() - part * job.input.rows();
     if (part >= to.parts) return;
     to.deliver(job, i, static_cast<int>(part),
-               fold_share<elements, 1>(job, i, {{0, job.input.columns()}, static_cast<int>(part), to.parts,
-                                       index_t{to.parts} * elements}));
+               fold_share<elements, 1>(job, i,
+                                       {{0, job.input.columns()},
+                                        static_cast<int>(part),
+                                        to.parts,
+                                        index_t{to.parts} * elements}));
   }
 };
 
-/// Rows of `Packs` packs at most. A thread loads several, to have as many bytes in flight as elsewhere.
+/// Rows of `Packs` packs at most. A thread loads several, to have as many bytes in flight as
+/// elsewhere.
 template <int Packs>
 struct narrow_kernel {
   static constexpr const char* name = "narrow";
   static constexpr int most_threads = row_threads;
 
   template <class Job>
+  static constexpr int rows_per_thread = greater(row_batch<Job>::packs / Packs, 1);
+
+  template <class Job>
   TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Job& job) const {
-    constexpr int rows = greater(row_batch<Job>::packs / Packs, 1);
+    constexpr int rows = rows_per_thread<Job>;
     fold_rows(job, index_t{blockIdx.x} * rows * row_threads + threadIdx.x,
               typename count_to<rows>::type{});
   }
@@ -127,7 +140,7 @@ struct narrow_kernel {
                                                         positions<R...>) {
     constexpr int pack = row_batch<Job>::pack;
     const index_t last = job.input.rows() - 1;
-    const auto wanted = batch_at<Packs, pack>(0, pack, job.input.columns(), true);
+    const auto wanted = batch_at<Packs, pack>(0, pack, job.input.columns(), access::wide);
     const typename Job::row_type rows[] = {
         job.input.row(lesser(first + index_t{R} * row_threads, last))...};
     const decltype(load(rows[0], wanted)) elements[] = {load(rows[R], wanted)...};

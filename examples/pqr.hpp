@@ -1,0 +1,133 @@
+// Reads the atoms of a PQR file: a PDB file whose ATOM and HETATM lines end with x, y, z, charge
+// and radius.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cerrno>
+#include <cmath>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <regex>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace pqr {
+
+struct atom {
+  std::array<double, 3> position;  // in Å
+  double charge;                   // in e
+  long line;
+};
+
+inline constexpr std::size_t longest_line = 1000;
+
+/// Fields are parted by blanks, or by nothing where a negative number fills
+/// its columns.
+inline std::vector<std::string> fields_of(const std::string& line) {
+  std::vector<std::string> fields(1);
+  char previous = ' ';
+  for (const char letter : line) {
+    const bool parts = std::isspace(static_cast<unsigned char>(letter)) != 0;
+    const bool runs_on = letter == '-' && std::isdigit(static_cast<unsigned char>(previous)) != 0;
+    if ((parts || runs_on) && !fields.back().empty()) fields.emplace_back();
+    if (!parts) fields.back() += letter;
+    previous = letter;
+  }
+  if (fields.back().empty()) fields.pop_back();
+  return fields;
+}
+
+inline double number_in(const std::string& field, const std::string& name) {
+  char* end = nullptr;
+  const double value = std::strtod(field.c_str(), &end);
+  if (*end != '\0') throw std::runtime_error(name + " is '" + field + "', which is not a number");
+  if (!(std::abs(value) < 1e9)) {
+    throw std::runtime_error(name + " is '" + field + "', but must be finite and below 1e9");
+  }
+  return value;
+}
+
+inline bool is_residue_number(const std::string& field) {
+  static const std::regex with_chain_and_insertion_code("[A-Za-z0-9]{0,5}-?[0-9]+[A-Za-z]?");
+  return std::regex_match(field, with_chain_and_insertion_code);
+}
+
+/// The numbers are found from the end, since the chain before them is optional. Whole numbers there
+/// are refused: with a field missing, the residue's number would pass for a coordinate.
+inline atom atom_in(std::vector<std::string> fields, long line) {
+  static const std::regex element("[A-Za-z]{1,2}");
+  if (std::regex_match(fields.back(), element)) fields.pop_back();
+  const auto count = std::ssize(fields);
+  if (count < 8) {
+    throw std::runtime_error(
+        "an atom needs 10 fields, ending with x, y, z, charge and radius, but this has " +
+        std::to_string(count));
+  }
+  const auto last = fields.end() - 5;
+  const atom found{{number_in(last[0], "x"), number_in(last[1], "y"), number_in(last[2], "z")},
+                   number_in(last[3], "the charge"),
+                   line};
+  number_in(last[4], "the radius");
+  if (!is_residue_number(last[-1])) {
+    throw std::runtime_error(
+        "expected a residue's number and then x, y, z, charge and radius, but '" + last[-1] +
+        "' stands before the last five fields");
+  }
+  if (last[0].find('.') == std::string::npos) {
+    throw std::runtime_error("x is '" + last[0] + "', with no decimal point: is a field missing?");
+  }
+  return found;
+}
+
+/// PDB files hold an occupancy and a temperature factor, to two decimals, in columns 55 to 66.
+inline bool is_pdb_line(const std::string& line) {
+  static const std::regex columns(R"(  [01]\.\d\d[ \d]{2}\d\.\d\d( {5}.*)?\s*)");
+  return line.size() >= 66 && std::regex_match(line.substr(54), columns);
+}
+
+/// Throws an error that starts with the path, and the line where there is one.
+inline std::vector<atom> read(const std::string& path) {
+  std::ifstream file(path);
+  std::vector<atom> atoms;
+  bool all_pdb = true;
+  long number = 0;
+  for (std::string line; std::getline(file, line);) try {
+      if (++number == 1 && line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
+      if (line.find('\0') != std::string::npos) {
+        throw std::runtime_error("this is not plain text: unpack the file, or save it as UTF-8");
+      }
+      if (line.size() > longest_line)
+        throw std::runtime_error("the line is over 1000 characters long");
+      const std::vector<std::string> fields = fields_of(line);
+      std::string record = fields.empty() ? "" : fields[0];
+      std::ranges::transform(record, record.begin(),
+                             [](unsigned char c) { return std::toupper(c); });
+      record.erase(record.find_last_not_of("0123456789") + 1);  // a long serial number touches it
+      if (record == "MODEL" && !atoms.empty()) {
+        throw std::runtime_error("a second model starts here; give one model a file");
+      }
+      if (record.starts_with("ATOM,") || record.starts_with("ATOM;")) {
+        throw std::runtime_error(
+            "fields must be separated by spaces or tabs, not commas or semicolons");
+      }
+      if (record != "ATOM" && record != "HETATM") continue;
+      all_pdb = all_pdb && is_pdb_line(line);
+      atoms.push_back(atom_in(fields, number));
+    } catch (const std::runtime_error& error) {
+      throw std::runtime_error(path + ":" + std::to_string(number) + ": " + error.what());
+    }
+  if (!file.eof()) throw std::runtime_error(path + ": " + std::strerror(errno));
+  if (atoms.empty()) throw std::runtime_error(path + ": there is no ATOM or HETATM line");
+  if (all_pdb) {
+    throw std::runtime_error(
+        path + ":" + std::to_string(atoms[0].line) +
+        ": this is a PDB file, with occupancies where charges belong; convert it with pdb2pqr");
+  }
+  return atoms;
+}
+
+}  // namespace pqr

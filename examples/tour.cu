@@ -1,0 +1,140 @@
+// Runs each operation, and prints its plan, its time, its speed-up over a plain loop on one CPU
+// core, and its error against the reference.
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <iostream>
+#include <random>
+
+#include "anywhere.hpp"
+
+namespace {
+
+using point = tf::vec<float, 3>;
+using tf::index_t;
+
+struct exp_sin {
+  TILEFOLD_HOST_DEVICE float operator()(float x) const { return tf::exp(tf::sin(x)); }
+};
+struct gaussian {
+  TILEFOLD_HOST_DEVICE float operator()(point a, point b) const {
+    return tf::exp(-tf::sqdist(a, b));
+  }
+};
+struct squared_distance_to_others {
+  TILEFOLD_HOST_DEVICE tf::maybe<float> operator()(index_t i, point a, index_t j, point b) const {
+    return {tf::sqdist(a, b), i != j};
+  }
+};
+
+template <class Work>
+double milliseconds(const Work& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+      .count();
+}
+
+/// `call(executor, input, output)` is the operation, and `plain(i)` is result i as a plain loop.
+template <class Result, class Executor, class T, class Call, class Plain>
+void show(const char* title, const Executor& executor, const std::vector<T>& input, index_t count,
+          const Call& call, const Plain& plain) {
+  std::vector<Result> expected(count);
+  std::vector<Result> looped(count);
+  call(tf::reference{}, input, expected);
+  const double plain_time = milliseconds([&] {
+    for (index_t i = 0; i < count; ++i) looped[i] = plain(i);
+  });
+
+  const auto there = copy_to(executor, input);
+  auto output = copy_to(executor, std::vector<Result>(count));
+  tf::plan plan;
+  double time = HUGE_VAL;
+  for (int run = 0; run < 5; ++run) {
+    time = std::min(time, milliseconds([&] {
+                      plan = call(executor, there, output);
+                      wait_for(executor);
+                    }));
+  }
+
+  const tf::comparison found = tf::compare(output, expected);
+  std::cout << title << "\n  plan   " << plan << '\n';
+  std::printf("  time   %.3f ms, %.1f times as fast as the plain loop\n", time, plain_time / time);
+  std::printf("  error  %.1e, and %ld of %ld results differ (the plain loop's error is %.1e)\n\n",
+              found.error, found.differing, count, tf::compare(looped, expected).error);
+  if (!found) throw std::runtime_error("the results above are wrong");
+}
+
+std::vector<float> random_floats(index_t count) {
+  std::mt19937 generator(1);
+  std::uniform_real_distribution<float> uniform;
+  std::vector<float> values(count);
+  for (float& value : values) value = uniform(generator);
+  return values;
+}
+
+template <class Executor>
+void tour_rows(const Executor& executor) {
+  constexpr index_t rows = 256000;
+  constexpr index_t columns = 128;
+  const std::vector<float> x = random_floats(rows * columns);
+  show<float>(
+      "reduce_rows: the sum of exp(sin x) over each of 256,000 rows of 128", executor, x, rows,
+      [](auto on, const auto& values, auto& sums) {
+        return tf::reduce_rows(on, tf::matrix(values, rows, columns), sums, exp_sin{});
+      },
+      [&](index_t i) {
+        float total = 0;
+        for (index_t j = 0; j < columns; ++j) total += std::exp(std::sin(x[i * columns + j]));
+        return total;
+      });
+}
+
+template <class Executor>
+void tour_pairs(const Executor& executor) {
+  constexpr index_t count = 10000;
+  const std::vector<float> x = random_floats(3 * count);
+  std::vector<point> p(count);
+  for (index_t k = 0; k < count; ++k) p[k] = {x[3 * k], x[3 * k + 1], x[3 * k + 2]};
+  show<float>(
+      "reduce_pairs: the sum of 10,000 Gaussians at each of 10,000 points", executor, p, count,
+      [](auto on, const auto& points, auto& sums) {
+        return tf::reduce_pairs(on, points, points, sums, gaussian{});
+      },
+      [&](index_t i) {
+        float total = 0;
+        for (const point& source : p) total += std::exp(-tf::sqdist(p[i], source));
+        return total;
+      });
+  show<index_t>(
+      "reduce_pairs with argmin: the nearest neighbour of each of 10,000 points", executor, p,
+      count,
+      [](auto on, const auto& points, auto& nearest) {
+        const auto numbered = tf::zip(tf::indices(count), points);
+        return tf::reduce_pairs(on, numbered, numbered, nearest, squared_distance_to_others{},
+                                tf::argmin<float>{});
+      },
+      [&](index_t i) {
+        std::pair<float, index_t> best{HUGE_VALF, -1};
+        for (index_t j = 0; j < count; ++j) {
+          const float squared = tf::sqdist(p[i], p[j]);
+          if (j != i && squared < best.first) best = {squared, j};
+        }
+        return best.second;
+      });
+}
+
+}  // namespace
+
+int main() try {
+  std::cout << (tf::has_gpu() ? "Running on the GPU.\n\n"
+                              : "There is no GPU here, so this runs on the CPU.\n\n");
+  run_on(tf::has_gpu(), [](const auto& executor) {
+    tour_rows(executor);
+    tour_pairs(executor);
+  });
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << "tour: " << error.what() << '\n';
+  return 1;
+}
