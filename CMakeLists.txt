@@ -12,6 +12,7 @@ target_compile_features(tilefold INTERFACE cxx_std_20)
 # Without the two -fno flags no loop with a square root or a select vectorises. Neither changes a value.
 target_compile_options(tilefold INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-fno-trapping-math>"
+  "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-pass-failed>"  # a callable need not vectorise
   "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--extended-lambda;-Xcompiler=-fno-math-errno,-fno-trapping-math>")
 include(cmake/tilefold-host.cmake)
 target_link_libraries(tilefold INTERFACE $<BUILD_INTERFACE:tilefold::host>)

@@ -33,7 +33,7 @@ bench:
 
 lint: configure-tests $(PYTHON_TOOLS)/ruff
 	tools/need-packages clang-format-22 clang-tidy-22 libomp-22-dev
-	clang-format-22 --dry-run --Werror $(SOURCES)
+	@clang-format-22 --dry-run --Werror $(SOURCES)
 	$(PYTHON_TOOLS)/ruff format --check
 	$(PYTHON_TOOLS)/ruff check
 	$(PYTHON_TOOLS)/mypy
@@ -41,7 +41,7 @@ lint: configure-tests $(PYTHON_TOOLS)/ruff
 
 format: $(PYTHON_TOOLS)/ruff
 	tools/need-packages clang-format-22
-	clang-format-22 -i $(SOURCES)
+	@clang-format-22 -i $(SOURCES)
 	$(PYTHON_TOOLS)/ruff format
 
 $(PYTHON_TOOLS)/ruff:

@@ -11,6 +11,7 @@
 #include <cstring>
 #include <fstream>
 #include <regex>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -25,9 +26,11 @@ struct atom {
 
 inline constexpr std::size_t longest_line = 1000;
 
-/// Fields are parted by blanks, or by nothing where a negative number fills
-/// its columns.
-inline std::vector<std::string> fields_of(const std::string& line) {
+/// Fields are parted by blanks, or by nothing where a negative number fills its columns. A line
+/// whose first word ends in a comma or a semicolon is parted by that too.
+inline std::vector<std::string> fields_of(std::string line) {
+  const std::size_t after_record = line.find_first_of(" \t,;");
+  if (after_record != std::string::npos) std::ranges::replace(line, char{line[after_record]}, ' ');
   std::vector<std::string> fields(1);
   char previous = ' ';
   for (const char letter : line) {
@@ -89,42 +92,54 @@ inline bool is_pdb_line(const std::string& line) {
   return line.size() >= 66 && std::regex_match(line.substr(54), columns);
 }
 
+/// The first field in capitals, less a serial number that is long enough to touch it.
+inline std::string record_of(const std::vector<std::string>& fields) {
+  std::string record = fields.empty() ? "" : fields[0];
+  std::ranges::transform(record, record.begin(), [](unsigned char c) { return std::toupper(c); });
+  return record.erase(record.find_last_not_of("0123456789") + 1);
+}
+
+inline std::vector<std::string> lines_of(const std::string& path) {
+  std::ifstream file(path);
+  std::vector<std::string> lines;
+  for (std::string text; std::getline(file, text);) {
+    if (text.find('\0') != std::string::npos) {
+      throw std::runtime_error(path + ": this is not plain text; unpack it, or save it as UTF-8");
+    }
+    std::istringstream parts(text.empty() ? " " : text);
+    for (std::string line; std::getline(parts, line, '\r');) lines.push_back(line);
+  }
+  if (!file.eof()) throw std::runtime_error(path + ": " + std::strerror(errno));
+  if (!lines.empty() && lines[0].starts_with("\xef\xbb\xbf")) lines[0].erase(0, 3);
+  return lines;
+}
+
 /// Throws an error that starts with the path, and the line where there is one.
 inline std::vector<atom> read(const std::string& path) {
-  std::ifstream file(path);
   std::vector<atom> atoms;
   bool all_pdb = true;
   long number = 0;
-  for (std::string line; std::getline(file, line);) try {
-      if (++number == 1 && line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
-      if (line.find('\0') != std::string::npos) {
-        throw std::runtime_error("this is not plain text: unpack the file, or save it as UTF-8");
-      }
-      if (line.size() > longest_line)
-        throw std::runtime_error("the line is over 1000 characters long");
+  for (const std::string& line : lines_of(path)) {
+    ++number;
+    try {
       const std::vector<std::string> fields = fields_of(line);
-      std::string record = fields.empty() ? "" : fields[0];
-      std::ranges::transform(record, record.begin(),
-                             [](unsigned char c) { return std::toupper(c); });
-      record.erase(record.find_last_not_of("0123456789") + 1);  // a long serial number touches it
+      const std::string record = record_of(fields);
       if (record == "MODEL" && !atoms.empty()) {
         throw std::runtime_error("a second model starts here; give one model a file");
       }
-      if (record.starts_with("ATOM,") || record.starts_with("ATOM;")) {
-        throw std::runtime_error(
-            "fields must be separated by spaces or tabs, not commas or semicolons");
-      }
       if (record != "ATOM" && record != "HETATM") continue;
+      if (line.size() > longest_line)
+        throw std::runtime_error("the line is over 1000 characters long");
       all_pdb = all_pdb && is_pdb_line(line);
       atoms.push_back(atom_in(fields, number));
     } catch (const std::runtime_error& error) {
       throw std::runtime_error(path + ":" + std::to_string(number) + ": " + error.what());
     }
-  if (!file.eof()) throw std::runtime_error(path + ": " + std::strerror(errno));
+  }
   if (atoms.empty()) throw std::runtime_error(path + ": there is no ATOM or HETATM line");
   if (all_pdb) {
     throw std::runtime_error(
-        path + ":" + std::to_string(atoms[0].line) +
+        path +
         ": this is a PDB file, with occupancies where charges belong; convert it with pdb2pqr");
   }
   return atoms;

@@ -59,3 +59,16 @@ if(with_cuda)
 else()
   add_skipped(gpu "there is no CUDA toolkit")
 endif()
+
+include(docs.cmake)
+
+find_package(Python3 REQUIRED)
+set(nvcc "")
+if(with_cuda)
+  set(nvcc ${CMAKE_CUDA_COMPILER})
+endif()
+foreach(name misuse package protein)
+  add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py -v)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT
+    "CXX=${CMAKE_CXX_COMPILER};NVCC=${nvcc};PROTEIN=${PROJECT_BINARY_DIR}/examples/protein")
+endforeach()

@@ -8,6 +8,7 @@
 // It may also have
 //   exact                      true where grouping cannot change the result, so that no subtotals
 //                              are kept
+//   neutral()                  a value that changes no state, to stand in for "no value"
 //   ignores(state, value)      true only where `add` would change nothing, whatever the index
 //   add_all(state, terms, first)  `add` for an array of terms whose indices start at `first`
 #pragma once

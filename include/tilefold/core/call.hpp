@@ -86,7 +86,7 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto spread(const F& f, const First& first,
   } else if constexpr (!callable_check<Wanted, F, First, Rest...>::gives) {
     return Wanted{};
   } else if constexpr (is_maybe<decltype(Side::call(f, first, rest...))>) {
-    const auto term = Side::call(f, first, rest...);
+    auto term = Side::call(f, first, rest...);  // if const, GCC keeps it in memory
     return maybe<Wanted>(convert<Wanted>(term.value), term.present);
   } else {
     return convert<Wanted>(Side::call(f, first, rest...));

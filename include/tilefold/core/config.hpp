@@ -41,7 +41,7 @@
 #elif defined(__NVCC__) && !defined(__clang__)
 #pragma nv_diag_suppress unrecognized_gcc_pragma
 #define TILEFOLD_UNROLL TILEFOLD_PRAGMA(GCC unroll 64)
-#elif !defined(__clang__) && !defined(TILEFOLD_EMULATOR)
+#elif !defined(__NVCC__) && !defined(TILEFOLD_EMULATOR)
 #define TILEFOLD_UNROLL TILEFOLD_PRAGMA(GCC unroll 64)
 #else
 #define TILEFOLD_UNROLL

@@ -17,6 +17,7 @@ struct monoid {
   static constexpr bool exact = Operation::exact;
 
   TILEFOLD_HOST_DEVICE T identity() const { return filled<T>(Operation::unit()); }
+  TILEFOLD_HOST_DEVICE T neutral() const { return identity(); }
   TILEFOLD_HOST_DEVICE T add(const T& state, const T& value, index_t) const {
     return merge(state, value);
   }
@@ -168,6 +169,7 @@ struct logsumexp {
     const T finite = detail::clamp(value, -limit, limit);
     return merge(state, {finite, detail::greater(1 + (value - finite), T(0))});
   }
+  TILEFOLD_HOST_DEVICE T neutral() const { return detail::lowest<T>(); }
   /// Moves the shift once for all the terms.
   template <class Term, int N>
   TILEFOLD_HOST_DEVICE state_type add_all(const state_type& state, const Term (&terms)[N],
@@ -175,7 +177,7 @@ struct logsumexp {
     T values[N];
     T shift = state.shift;
     detail::repeat<N>([&](int k) {
-      values[k] = detail::is_present(terms[k]) ? detail::value_in(terms[k]) : detail::lowest<T>();
+      values[k] = detail::is_present(terms[k]) ? detail::value_in(terms[k]) : neutral();
       shift = tilefold::maximum(shift, values[k]);
     });
     shift = tilefold::minimum(shift, detail::largest_finite<T>());

@@ -61,7 +61,7 @@ void add_tile(const Fold& fold, state_of<Fold>& result, const Terms& terms, int 
   if constexpr (screening_fold<Fold>) {
     constexpr int screen = 2 * simd_step;
     const auto matters = [&](int at) {
-      const auto term = terms.read(at);
+      auto term = terms.read(at);
       return int{is_present(term)} & int{!fold.ignores(state, value_in(term))};
     };
     while (k + screen <= count) {

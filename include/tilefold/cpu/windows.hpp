@@ -11,11 +11,23 @@ namespace tilefold::detail {
 template <class Job>
 using totals_of = accumulator<fold_of<Job>>;
 
+/// A term, with "no value" made the fold's neutral one where it has that: adding needs no branch.
+template <class Job, class... Elements>
+auto simd_term(const Job& job, const Elements&... elements) {
+  auto term = job.template term<on_host>(elements...);
+  if constexpr (is_maybe<decltype(term)> && requires { job.fold.neutral(); }) {
+    return each([&](auto value, auto neutral) { return term.present ? value : neutral; },
+                term.value, job.fold.neutral());
+  } else {
+    return term;
+  }
+}
+
 /// Rows share a tile, end to end, so that narrow and ragged rows fill the SIMD lanes too.
 template <class Job>
 class row_window {
   using element = element_of<typename Job::row_type>;
-  using term = decltype(std::declval<Job>().template term<on_host>(std::declval<element>()));
+  using term = decltype(simd_term(std::declval<Job>(), std::declval<element>()));
 
  public:
   static constexpr const char* name = "packed";
@@ -51,8 +63,7 @@ class row_window {
       const reduction job = given;  // a copy, which no store to a tile can change
       tile<term, length> terms;
       pad(elements_, used_);
-      simd_for(used_,
-               [&](int k) { terms.write(k, job.template term<on_host>(elements_.read(k))); });
+      simd_for(used_, [&](int k) { terms.write(k, simd_term(job, elements_.read(k))); });
       for (int s = 0, start = 0; s < segment_count_; start += segments_[s++].count) {
         const auto [total, first, count] = segments_[s];
         add_tile(job.fold, total->run, terms, start, count, first);
@@ -73,8 +84,8 @@ template <class Job>
 class pair_window {
   using target = typename Job::target_type;
   using source = typename Job::source_type;
-  using term = decltype(std::declval<Job>().template term<on_host>(std::declval<target>(),
-                                                                   std::declval<source>()));
+  using term =
+      decltype(simd_term(std::declval<Job>(), std::declval<target>(), std::declval<source>()));
 
  public:
   static constexpr const char* name = "tiles";
@@ -88,9 +99,8 @@ class pair_window {
     for (int k = 0; k < count; ++k) sources.write(k, job.sources[window.begin + k]);
     pad(sources, count);
     for (index_t i = targets.begin; i < targets.end; ++i) {
-      const target own = job.targets[i];
-      simd_for(count,
-               [&](int k) { terms.write(k, job.template term<on_host>(own, sources.read(k))); });
+      target own = job.targets[i];
+      simd_for(count, [&](int k) { terms.write(k, simd_term(job, own, sources.read(k))); });
       totals_of<Job>& total = totals[i - targets.begin];
       add_tile(job.fold, total.run, terms, 0, count, window.begin);
       total.end_run(job.fold);

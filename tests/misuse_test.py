@@ -1,0 +1,87 @@
+"""A wrong call gives a compile error that says what is wrong, and the kernels stand alone."""
+
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+INCLUDE = Path(__file__).resolve().parents[1] / "include"
+CXX = os.environ.get("CXX", "c++")
+NVCC = os.environ.get("NVCC")
+
+PROGRAM = """
+#include <tilefold/tilefold.hpp>
+#include <vector>
+namespace tf = tilefold;
+struct host_only { template <class T> float operator()(T x) const { return x; } };
+void call(std::vector<float>& x, std::vector<float>& y, std::vector<int>& n) {
+  const auto rows = tf::matrix(x, 2, 2);
+  %s;
+}
+"""
+
+
+def errors_of(source, cuda=False):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / ("call.cu" if cuda else "call.cpp")
+        path.write_text(source)
+        compiler = [NVCC, "--extended-lambda", "-c"] if cuda else [CXX, "-fsyntax-only"]
+        command = [*compiler, "-std=c++20", "-I", INCLUDE, path]
+        done = subprocess.run(command, text=True, capture_output=True, cwd=folder)
+    return [line for line in done.stderr.splitlines() if "error:" in line]
+
+
+class Misuse(unittest.TestCase):
+    def expect_one_error(self, call, message, cuda=False):
+        errors = errors_of(PROGRAM % call, cuda)
+        self.assertEqual(len(errors), 1, errors)
+        self.assertIn(message, errors[0])
+
+    def test_wrong_arguments(self):
+        self.expect_one_error(
+            "tf::reduce_pairs(tf::cpu{}, x, x, y, [](float a) { return a; })",
+            "does not take these arguments",
+        )
+
+    def test_real_result_for_an_integer_sum(self):
+        self.expect_one_error(
+            "tf::reduce_rows(tf::cpu{}, rows, n, [](float a) { return a; })",
+            "does not fit the fold's type",
+        )
+
+    def test_output_too_narrow_for_an_index(self):
+        self.expect_one_error(
+            "tf::reduce_rows(tf::cpu{}, rows, n, tf::argmin<float>{})",
+            "an index needs std::int64_t",
+        )
+
+    @unittest.skipUnless(NVCC, "there is no CUDA toolkit")
+    def test_wrong_arguments_on_the_gpu(self):
+        self.expect_one_error(
+            "tf::reduce_rows(tf::gpu{}, rows, y, [] __device__(float a, float b) { return a; })",
+            "does not take these arguments",
+            cuda=True,
+        )
+
+    @unittest.skipUnless(NVCC, "there is no CUDA toolkit")
+    def test_code_for_the_other_side(self):
+        for call in (
+            "tf::reduce_rows(tf::gpu{}, rows, y, host_only{})",
+            "tf::reduce_rows(tf::gpu{}, tf::ragged(x, tf::map<int>(n, [](int k) { return k; })), y)",
+            "tf::reduce_rows(tf::cpu{}, rows, y, [] __device__(float a) { return a; })",
+        ):
+            with self.subTest(call):
+                self.assertRegex(
+                    "".join(errors_of(PROGRAM % call, cuda=True)), "__host__|__device__|tilefold: "
+                )
+
+    def test_the_kernels_include_nothing_from_outside(self):
+        for folder in ("core", "block", "kernels"):
+            for header in (INCLUDE / "tilefold" / folder).iterdir():
+                text = header.read_text().replace("#include <features.h>", "")  # host math only
+                self.assertNotIn("#include <", text, header)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,21 @@
+# A user's project. package_test.py copies it out of the checkout and builds it.
+cmake_minimum_required(VERSION 3.25)
+project(user LANGUAGES CXX)
+
+if(TILEFOLD_URL)
+  include(FetchContent)
+  FetchContent_Declare(tilefold GIT_REPOSITORY ${TILEFOLD_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(tilefold)
+else()
+  find_package(tilefold REQUIRED)
+endif()
+
+add_executable(user main.cpp)
+target_link_libraries(user PRIVATE tilefold::tilefold)
+if(CMAKE_CUDA_COMPILER)
+  set(CMAKE_CUDA_ARCHITECTURES 75)
+  enable_language(CUDA)
+  target_sources(user PRIVATE device.cu)
+  target_compile_definitions(user PRIVATE WITH_CUDA)
+  set_target_properties(user PROPERTIES CUDA_ARCHITECTURES 75)
+endif()
