@@ -29,6 +29,8 @@ function(add_emulated name)
   add_suite(${name} ${kernel_suite} emulator/emulator_test.cpp)
   target_link_libraries(${name}_test PRIVATE ${name}_scheduler)
   target_include_directories(${name}_test PRIVATE emulator)
+  # The slots of a batch past a row's end are copied, though never used.
+  target_compile_options(${name}_test PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   target_compile_options(${name}_test PRIVATE -O1 -include ${CMAKE_CURRENT_SOURCE_DIR}/emulator/cuda_language.hpp)
 endfunction()
 

@@ -1,7 +1,7 @@
 // How a callable says "no value".
 #pragma once
 
-#include "traits.hpp"
+#include "vec.hpp"
 
 namespace tilefold {
 
@@ -45,6 +45,13 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE const auto& value_in(const Term& term) {
   } else {
     return term;
   }
+}
+
+/// Chooses component by component, which vectorises.
+template <class T>
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T value_or(const maybe<T>& term, const T& other) {
+  return each([&](auto value, auto instead) { return term.present ? value : instead; }, term.value,
+              other);
 }
 
 }  // namespace detail

@@ -16,8 +16,7 @@ template <class Job, class... Elements>
 auto simd_term(const Job& job, const Elements&... elements) {
   auto term = job.template term<on_host>(elements...);
   if constexpr (is_maybe<decltype(term)> && requires { job.fold.neutral(); }) {
-    return each([&](auto value, auto neutral) { return term.present ? value : neutral; },
-                term.value, job.fold.neutral());
+    return value_or(term, job.fold.neutral());
   } else {
     return term;
   }
