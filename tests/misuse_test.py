@@ -14,7 +14,7 @@ PROGRAM = """
 #include <tilefold/tilefold.hpp>
 #include <vector>
 namespace tf = tilefold;
-struct host_only { template <class T> float operator()(T x) const { return x; } };
+struct host_only { template <class T> T operator()(T x) const { return x; } };
 void call(std::vector<float>& x, std::vector<float>& y, std::vector<int>& n) {
   const auto rows = tf::matrix(x, 2, 2);
   %s;
@@ -68,7 +68,7 @@ class Misuse(unittest.TestCase):
     def test_code_for_the_other_side(self):
         for call in (
             "tf::reduce_rows(tf::gpu{}, rows, y, host_only{})",
-            "tf::reduce_rows(tf::gpu{}, tf::ragged(x, tf::map<int>(n, [](int k) { return k; })), y)",
+            "tf::reduce_rows(tf::gpu{}, tf::ragged(x, tf::map<int>(n, host_only{})), y)",
             "tf::reduce_rows(tf::cpu{}, rows, y, [] __device__(float a) { return a; })",
         ):
             with self.subTest(call):

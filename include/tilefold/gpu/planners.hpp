@@ -39,17 +39,22 @@ struct rows_plan {
   int blocks_per_row;  // above 1 only when there are too few rows to fill the card
 };
 
+inline constexpr int line_lanes = 8;  // whose 16-byte loads cover a cache line
+
+/// The lanes that read a row fastest. Idle lanes cost as much as busy ones: on an H100, rows of 33
+/// took 1.2 times as long with 4 lanes as with 2.
+inline index_t useful_lanes(const rows_shape& shape) {
+  const index_t one_pass = power_of_two_above(ceil_div(shape.columns, shape.batch), 2 * line_lanes);
+  if (one_pass <= line_lanes && 8 * shape.columns >= 7 * one_pass * shape.batch) return one_pass;
+  const index_t batches = shape.columns / shape.batch;
+  return greater(lesser<index_t>(batches, line_lanes / 2), batches / 2);
+}
+
 inline rows_plan plan_along(const rows_shape& shape, const device_facts& device) {
-  constexpr int line_lanes = 8;  // whose 16-byte loads cover a cache line
   // Threads a row that fill the card four times over, so that its last wave is a small share.
   const index_t filling = ceil_div(4 * device.resident_threads(), shape.rows);
-  // A lane with less than a batch spends more on shuffles than on elements: on an H100, rows of 33
-  // took 54 µs with 2 lanes and 66 with 4. Past a cache line, two batches each are faster still.
-  const index_t batches = shape.columns / shape.batch;
-  const index_t useful = greater(lesser<index_t>(batches, line_lanes), batches / 2);
-  const int lanes = power_of_two_below(lesser(useful, greater<index_t>(2 * filling, line_lanes)),
-                                       shape.most_lanes);
-
+  const int lanes = power_of_two_below(
+      lesser(useful_lanes(shape), greater<index_t>(2 * filling, line_lanes)), shape.most_lanes);
   const index_t passes = ceil_div(shape.columns, index_t{lanes} * shape.batch);
   const bool fills = shape.rows * lanes >= 2 * device.resident_threads();
   if (fills || passes <= batches_worth_a_merge) return {lanes, 1};
