@@ -32,7 +32,7 @@ template <class T>
 on_gpu<T> random_on_gpu(index_t count, std::uint64_t seed, float scale = 1) {
   on_gpu<T> values(count);
   const thrust::device_ptr<float> scalars(reinterpret_cast<float*>(raw(values)));
-  thrust::tabulate(scalars, scalars + count * (sizeof(T) / sizeof(float)),
+  thrust::tabulate(scalars, scalars + count * sizeof(T) / sizeof(float),
                    [=] __device__(index_t i) { return scale * uniform{seed}(i); });
   return values;
 }

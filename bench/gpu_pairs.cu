@@ -77,9 +77,11 @@ class pairs_bench {
     auto b = random_on_gpu<point>(n, 2);
     auto weights = random_on_gpu<float>(n, 3);
     on_gpu<float> y(m);
+    const auto host_b = to_host(b);
+    const auto host_weights = to_host(weights);
     std::vector<float> expected(sample(raw(y), m).size());
-    tf::reduce_pairs(tf::reference{}, sample(to_host(a).data(), m),
-                     tf::zip(to_host(b), to_host(weights)), expected, weighted_gaussian{});
+    tf::reduce_pairs(tf::reference{}, sample(to_host(a).data(), m), tf::zip(host_b, host_weights),
+                     expected, weighted_gaussian{});
     result line =
         ours(id, "gaussian " + std::to_string(m) + " x " + std::to_string(n), 9.0 * m * n, y,
              expected, [&] {

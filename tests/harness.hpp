@@ -42,7 +42,8 @@ struct pinned {
 template <class T>
 using array = std::vector<T, pinned<T>>;
 
-struct executor_test : testing::Test {
+class executor_test : public testing::Test {
+ protected:
   void SetUp() override {
     if (!tf::has_gpu()) GTEST_SKIP() << "skipped: this machine has no GPU";
   }

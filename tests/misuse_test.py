@@ -15,6 +15,12 @@ PROGRAM = """
 #include <vector>
 namespace tf = tilefold;
 struct host_only { template <class T> T operator()(T x) const { return x; } };
+using sum = tf::detail::monoid<float, tf::detail::plus<float>>;
+struct host_fold : sum { float add(float, float, long) const { return 0; } };
+#ifdef __CUDACC__
+struct device_fold : sum { __device__ float finish(float) const { return 0; } };
+template <class S> __global__ void own(S s) { tf::block::for_each_tile<8>(s, [](auto, long) {}); }
+#endif
 void call(std::vector<float>& x, std::vector<float>& y, std::vector<int>& n) {
   const auto rows = tf::matrix(x, 2, 2);
   %s;
@@ -56,6 +62,14 @@ class Misuse(unittest.TestCase):
             "an index needs std::int64_t",
         )
 
+    def test_arguments_of_the_wrong_kind(self):
+        for call, message in {
+            "tf::matrix(std::vector<float>(4), 2, 2)": "temporary container",
+            "tf::reduce_rows(rows, y, host_only{})": "the first argument is",
+            "tf::reduce_rows(tf::cpu{}, x, y)": "takes rows",
+        }.items():
+            self.expect_one_error(call, message)
+
     @unittest.skipUnless(NVCC, "there is no CUDA toolkit")
     def test_wrong_arguments_on_the_gpu(self):
         self.expect_one_error(
@@ -66,9 +80,13 @@ class Misuse(unittest.TestCase):
 
     @unittest.skipUnless(NVCC, "there is no CUDA toolkit")
     def test_code_for_the_other_side(self):
+        self.assertEqual(errors_of(PROGRAM % "", cuda=True), [])
         for call in (
             "tf::reduce_rows(tf::gpu{}, rows, y, host_only{})",
             "tf::reduce_rows(tf::gpu{}, tf::ragged(x, tf::map<int>(n, host_only{})), y)",
+            "tf::reduce_rows(tf::gpu{}, rows, y, host_fold{})",
+            "tf::reduce_rows(tf::reference{}, rows, tf::zip(y), tf::folds(device_fold{}))",
+            "own<<<1, 32>>>(tf::map<float>(x, host_only{}))",
             "tf::reduce_rows(tf::cpu{}, rows, y, [] __device__(float a) { return a; })",
         ):
             with self.subTest(call):

@@ -47,6 +47,9 @@ class Protein(unittest.TestCase):
         for name, text in {
             "Windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
             "old Mac": CLEAN.replace("\n", "\r"),
+            "joined files": CLEAN.replace("\nATOM 9", "\n\ufeffATOM 9"),
+            "no-break spaces": CLEAN.replace(" ", "\xa0"),
+            "quoted": CLEAN.replace("ATOM", '"ATOM"').replace(" ", ","),
             "tabs": CLEAN.replace(" ", "\t"),
             "commas": CLEAN.replace(" ", ","),
             "semicolons": CLEAN.replace(" ", ";"),
@@ -61,13 +64,19 @@ class Protein(unittest.TestCase):
             with self.subTest(name):
                 self.assertEqual(protein(text).stdout, expected)
 
+    def test_whole_coordinates_from_a_spreadsheet(self):
+        atoms = "ATOM 1 N GLY 1 0 0 0 1 1.5\nATOM 2 C GLY 1 -3 4 0 -2 1.5\n"
+        self.assertIn("energy: -0.400", protein(atoms).stdout)
+
     def test_a_bad_line_gets_its_number_and_cause(self):
         for line, cause in {
             "ATOM 3 N GLY 1 1.0 2,5 3.0 0.1 1.5": "y is '2,5', which is not a number",
             "ATOM 3 N GLY 1 1.0 2.0 3.0 nan 1.5": "the charge is 'nan', but must be finite",
-            "ATOM 3 N GLY 1 1.0 2.0": "needs 10 fields",
+            "ATOM 3 N GLY 1 1.0 2.0": "needs 10 or 11 fields",
             "ATOM 3 N GLY 1 1.0 2.0 3.0 0.1": "'GLY' stands before",
-            "ATOM 3 N GLY 7 1 1.0 2.0 3.0 0.1": "is a field missing",
+            "ATOM N SO4 1 1.0 2.0 3.0 0.1": "is a field missing",
+            LINES[2] + " " + LINES[3]: "but this has 20",
+            LINES[2][1:]: "starts with 'TOM'",
             "ATOM 3 N GLY 1 1.0 2.0 3.0 0.1 1.5 9.9": "'1.0' stands before",
             "MODEL 2": "a second model",
             LINES[0]: "same place as the one on line 1",

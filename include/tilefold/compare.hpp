@@ -121,6 +121,9 @@ template <class Actual, class Expected>
 comparison compare(const Actual& actual, const Expected& expected, const tolerance& allowed = {}) {
   const auto got = detail::as_sequence("actual", actual);
   const auto wanted = detail::as_sequence("expected", expected);
+  static_assert(detail::is_view<detail::plain<decltype(got)>> &&
+                    detail::is_view<detail::plain<decltype(wanted)>>,
+                "tilefold: compare takes arrays in memory, not computed or zipped sequences");
   using left = detail::shape_of<detail::element_of<decltype(got)>>;
   using right = detail::shape_of<detail::element_of<decltype(wanted)>>;
   static_assert(detail::number<typename left::scalar> && detail::number<typename right::scalar> &&

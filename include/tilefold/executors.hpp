@@ -52,6 +52,7 @@ inline constexpr bool is_executor<plan_only<Executor>> = is_executor<Executor>;
 template <class Job>
 void check_for_host(const Job& job) {
   job.visit(side_check<on_host>{});
+  check_side<on_host>(job.fold);
   if constexpr (requires { requires is_ragged<typename Job::table_type>; }) {
     check_offsets(job.input);
   }

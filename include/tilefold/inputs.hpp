@@ -7,6 +7,7 @@
 #include <sstream>
 #include <stdexcept>
 #include <type_traits>
+#include <utility>
 
 #include "core/tables.hpp"
 
@@ -41,18 +42,17 @@ auto adapt(Given&& given) {
   } else if constexpr (mdspan_like<type>) {
     static_assert(type::rank() == 1 || type::rank() == 2, "tilefold: an mdspan has rank 1 or 2");
     if constexpr (type::rank() == 1) {
-      return view(given.data_handle(), given.extent(0), given.stride(0));
+      return view(given);
     } else {
       return matrix_view(given.data_handle(), given.extent(0), given.extent(1), given.stride(0),
                          given.stride(1));
     }
-  } else if constexpr (device_container<type>) {
-    return view(given.data().get(), std::ssize(given));
   } else {
-    static_assert(container<type>,
-                  "tilefold: expected a container, a span, a view or a sequence. Give a pointer "
-                  "its length with tf::view(pointer, size)");
-    return view(std::data(given), std::ssize(given));
+    static_assert(
+        container<type>,
+        "tilefold: expected a container, a span, a view or a sequence. Give a pointer "
+        "its length with tf::view(pointer, size); for std::vector<bool>, use std::uint8_t");
+    return view(address_of(given), std::ssize(given));
   }
 }
 
@@ -62,6 +62,22 @@ auto as_sequence(const char* name, Given&& given) {
   static_assert(sequence<decltype(items)>, "tilefold: expected a sequence here, but got rows");
   if (items.size() < 0) refuse("the size of ", name, " must be 0 or more, but is ", items.size());
   return items;
+}
+
+/// A temporary that owns its elements would take them away from under a view.
+template <class Given>
+constexpr void check_outlives() {
+  using type = plain<Given>;
+  constexpr bool owns = container<type> && (!std::is_trivially_destructible_v<type> ||
+                                            requires { std::tuple_size<type>::value; });
+  static_assert(std::is_lvalue_reference_v<Given> || !owns,
+                "tilefold: a view does not keep a temporary container alive. Give it a name");
+}
+
+template <class Given>
+auto borrow(const char* name, Given&& given) {
+  check_outlives<Given>();
+  return as_sequence(name, given);
 }
 
 /// The extent that the members of a zip share.
@@ -127,7 +143,7 @@ auto matrix(Values&& values, index_t rows, index_t columns) {
   if constexpr (std::is_pointer_v<std::remove_reference_t<Values>>) {
     return matrix(values, rows, columns, columns);
   } else {
-    const auto items = detail::as_sequence("values", values);
+    const auto items = detail::borrow("values", std::forward<Values>(values));
     using sequence = detail::plain<decltype(items)>;
     if (items.size() != size) {
       detail::refuse("matrix: values has ", items.size(), " elements, but ", rows, " rows of ",
@@ -153,8 +169,8 @@ auto transpose(const Matrix& given) {
 /// column, and so the index that a fold sees, is its place in `values`.
 template <class Values, class Offsets>
 auto ragged(Values&& values, Offsets&& offsets) {
-  auto items = detail::as_sequence("values", values);
-  auto bounds = detail::as_sequence("offsets", offsets);
+  auto items = detail::borrow("values", std::forward<Values>(values));
+  auto bounds = detail::borrow("offsets", std::forward<Offsets>(offsets));
   static_assert(detail::integer<detail::element_of<decltype(bounds)>>,
                 "tilefold: offsets are integers");
   if (bounds.size() == 0) detail::refuse("ragged: offsets is empty, but needs rows + 1 entries");
@@ -164,20 +180,21 @@ auto ragged(Values&& values, Offsets&& offsets) {
 /// Joins sequences of one length, or rows of one shape. A callable gets an argument for each.
 template <class First, class... Rest>
 auto zip(First&& first, Rest&&... rest) {
+  (detail::check_outlives<First>(), ..., detail::check_outlives<Rest>());
   return detail::zip_adapted(detail::adapt(first), detail::adapt(rest)...);
 }
 
 /// To zip with rows: every element of row i comes with `values[i]`.
 template <class Values>
 auto per_row(Values&& values) {
-  auto items = detail::as_sequence("per_row's values", values);
+  auto items = detail::borrow("per_row's values", std::forward<Values>(values));
   return detail::row_values<decltype(items)>{{items}};
 }
 
 /// To zip with rows: every element of column j comes with `values[j]`.
 template <class Values>
 auto per_column(Values&& values) {
-  auto items = detail::as_sequence("per_column's values", values);
+  auto items = detail::borrow("per_column's values", std::forward<Values>(values));
   return detail::column_values<decltype(items)>{{items}};
 }
 
@@ -190,7 +207,7 @@ inline detail::counting indices(index_t count) {
 /// `f` of each element, as a `T`, computed when it is needed.
 template <class T, class Values, class F>
 auto map(Values&& values, F f) {
-  auto items = detail::as_sequence("map's values", values);
+  auto items = detail::borrow("map's values", std::forward<Values>(values));
   return detail::mapped<T, decltype(items), F>{items, f};
 }
 
@@ -204,12 +221,16 @@ auto generate(index_t count, F f) {
 /// Views an array of `float3`, `double2` or another struct of `x`, `y`, ... as one of `vec`.
 template <class Values>
 auto as_vec(Values&& values) {
-  const auto items = detail::as_sequence("as_vec's values", values);
+  const auto items = detail::borrow("as_vec's values", std::forward<Values>(values));
   using given = std::remove_pointer_t<decltype(items.data())>;
   using scalar = decltype(given::x);
   using plain = vec<scalar, sizeof(given) / sizeof(scalar)>;
   using element = std::conditional_t<std::is_const_v<given>, const plain, plain>;
-  static_assert(sizeof(plain) == sizeof(given) && std::is_standard_layout_v<given>);
+  constexpr int members = 1 + requires(given g, const scalar* p) { p = &g.y; } +
+                          requires(given g, const scalar* p) { p = &g.z; } +
+                          requires(given g, const scalar* p) { p = &g.w; };
+  static_assert(sizeof(given) == members * sizeof(scalar),
+                "tilefold: as_vec takes structs of x and up to y, z and w, all of one type");
   return view(reinterpret_cast<element*>(items.data()), items.size(), items.stride());
 }
 

@@ -13,7 +13,7 @@ namespace tilefold {
 /// `block::thread_in_grid() / Lanes` with `items`, but leave no collective call out.
 template <int Lanes = 1, class... Parameters, class... Arguments>
 plan launch(const gpu& executor, index_t items, void (*kernel)(Parameters...),
-            const Arguments&... arguments) {
+            Arguments&&... arguments) {
   static_assert(Lanes == detail::power_of_two_below(Lanes, 1024),
                 "tilefold: Lanes is a power of two up to 1024");
   detail::check_extent("launch: items", items);
@@ -40,7 +40,8 @@ plan launch(const gpu& executor, index_t items, void (*kernel)(Parameters...),
   chosen.grid = detail::ceil_div(items * Lanes, chosen.threads);
   detail::describe_kernel(chosen, kernel, device);
   if (items > 0) {
-    detail::start_kernel(kernel, {chosen.grid, chosen.threads, executor.stream}, arguments...);
+    detail::start_kernel(kernel, {chosen.grid, chosen.threads, executor.stream},
+                         std::forward<Arguments>(arguments)...);
   }
   return chosen;
 }

@@ -30,9 +30,24 @@ constexpr void check_executor() {
                 "tilefold: tf::cpu and tf::reference cannot read a device vector");
 }
 
+template <class Executor, class Input>
+concept takes_rows = is_executor<Executor> && table<decltype(adapt(std::declval<Input&>()))>;
+
+/// Threads keep elements and states on their stacks, and copy them as bytes.
+template <class... T>
+constexpr void check_storable() {
+  static_assert(
+      ((std::is_trivially_copyable_v<T> && std::is_default_constructible_v<T>) && ...),
+      "tilefold: elements and states must be trivially copyable, with a default constructor");
+  static_assert(((sizeof(T) <= 128 * 1024UL) && ...),
+                "tilefold: an element or a state holds at most 128 KB. Make longer vectors the "
+                "rows of a matrix");
+}
+
 template <class Output, class F, class Fold>
 auto make_reduction(const Output& output, const F& f, const Fold& given) {
   auto fold = fold_for<Output>(given);
+  check_storable<value_of<decltype(fold)>, state_of<decltype(fold)>>();
   static_assert(!a_fold<F>, "tilefold: the callable comes before the fold");
   static_assert(stores<decltype(fold.finish(fold.identity())), Output>,
                 "tilefold: the output cannot hold the fold's result. It must be writable; an "
@@ -64,14 +79,20 @@ template <class Executor, class Input, class Output, class F = detail::unchanged
           class Fold = detail::default_fold>
 plan reduce_rows(const Executor& executor, Input&& input, Output&& output, F f = {},
                  Fold fold = {}) {
-  if constexpr (detail::a_fold<F> && detail::same<Fold, detail::default_fold>) {
-    return reduce_rows(executor, input, output, detail::unchanged{}, f);
+  if constexpr (!detail::takes_rows<Executor, Input>) {
+    detail::check_executor<Executor>();
+    static_assert(!detail::is_executor<Executor>,
+                  "tilefold: reduce_rows takes rows, from tf::matrix or tf::ragged");
+    return {};
+  } else if constexpr (requires { typename F::state_type; } &&
+                       detail::same<Fold, detail::default_fold>) {
+    return reduce_rows(executor, input, std::forward<Output>(output), detail::unchanged{}, f);
   } else {
     detail::check_executor<Executor, Input, Output>();
+    detail::check_outlives<Output>();
     auto rows = detail::adapt(input);
     auto results = detail::as_sequence("output", output);
-    static_assert(detail::table<decltype(rows)>,
-                  "tilefold: reduce_rows takes rows, from tf::matrix or tf::ragged");
+    detail::check_storable<detail::element_of<detail::row_of<decltype(rows)>>>();
     if (rows.rows() == detail::any_extent || rows.columns() == detail::any_extent) {
       detail::refuse("reduce_rows: input has no number of ",
                      rows.rows() == detail::any_extent ? "rows" : "columns",
@@ -94,9 +115,12 @@ template <class Executor, class Targets, class Sources, class Output, class F,
 plan reduce_pairs(const Executor& executor, Targets&& targets, Sources&& sources, Output&& output,
                   F f, Fold fold = {}) {
   detail::check_executor<Executor, Targets, Sources, Output>();
+  detail::check_outlives<Output>();
   auto rows = detail::as_sequence("targets", targets);
   auto columns = detail::as_sequence("sources", sources);
   auto results = detail::as_sequence("output", output);
+  detail::check_storable<detail::element_of<decltype(rows)>,
+                         detail::element_of<decltype(columns)>>();
   if (results.size() != rows.size()) {
     detail::refuse("reduce_pairs: output has ", results.size(), " elements, but targets has ",
                    rows.size());

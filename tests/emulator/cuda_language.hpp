@@ -27,7 +27,6 @@ inline uint4 __ldcs(const uint4* address) {
   std::memcpy(&words, address, sizeof words);
   return words;
 }
-inline uint4 __ldca(const uint4* address) { return __ldcs(address); }
 
 inline int __popc(unsigned bits) { return std::popcount(bits); }
 inline int __clz(int bits) { return std::countl_zero(static_cast<unsigned>(bits)); }

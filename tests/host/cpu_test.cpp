@@ -49,6 +49,28 @@ TEST(Cpu, EqualElementsTieWhereverTheyStand) {
   }
 }
 
+TEST(Cpu, EqualElementsMapToEqualValues) {
+  for (const float value : random_array<float>(200, 4)) {
+    const std::vector<float> x(35, value);
+    const auto mapped = tf::map<float>(x, exp_sin{});
+    ASSERT_THAT(rows_of<index_t>(tf::matrix(mapped, 1, 35), tf::argmin<float>{}), ElementsAre(0));
+    ASSERT_THAT(pairs_of<int>(mapped, mapped, std::equal_to<>{}), testing::Each(35));
+  }
+}
+
+TEST(Cpu, TheLargestElementsFitOnAThreadsStack) {
+  const auto items = random_array<tf::vec<float, 32768>>(70, 5);
+  check_pairs<float>(items, std::span(items).first(17), squared_distance{});
+}
+
+TEST(Cpu, ViewsConvertFromContainers) {
+  std::vector<float> x{1, 2, 3};
+  const tf::view<const float> whole = x;
+  const tf::view<float> tail = std::span(x).subspan(1);
+  EXPECT_EQ(whole.size(), 3);
+  EXPECT_EQ(&tail[1], &tf::view(x)[2]);
+}
+
 TEST(Cpu, BothSidesOfEachThreshold) {
   const integer_shapes shapes(700000);
   const auto both = ElementsAre(false, true);

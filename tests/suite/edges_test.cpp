@@ -58,6 +58,13 @@ TEST_F(Edges, NanPropagatesAndRanksFirst) {
   }
 }
 
+TEST_F(Edges, AnInfiniteValueHasNoVariance) {
+  for (const index_t gap : {1, 700}) {
+    EXPECT_THAT(fold_of<float>(spaced({1, infinity}, gap, 1), tf::var<float>{}), IsNan());
+    EXPECT_THAT(fold_of<float>(spaced({-infinity, 1}, gap, 1), tf::var<float>{}), IsNan());
+  }
+}
+
 TEST_F(Edges, TiesGoToTheLowestIndex) {
   for (const index_t gap : {1, 37, 9000}) {
     const array<float> values = spaced({5, 2, 9, 2, 9}, gap, 5);
@@ -81,10 +88,13 @@ TEST_F(Edges, AnEmptyFoldGivesItsIdentity) {
 TEST_F(Edges, NoRowsAndEmptyRaggedRows) {
   const array<float> values{2, 5};
   EXPECT_THAT(rows_of<float>(tf::matrix(values.data(), 0, 2)), ElementsAre());
-  EXPECT_THAT(rows_of<float>(tf::ragged(values, array<int>{0, 0, 2, 2})), ElementsAre(0, 7, 0));
-  EXPECT_THAT(rows_of<float>(tf::ragged(values, array<int>{0})), ElementsAre());
-  EXPECT_THAT(rows_of<float>(tf::ragged(values, array<int>{1, 2})), ElementsAre(5));
-  EXPECT_THAT(rows_of<float>(tf::ragged(array<float>{}, array<int>{0, 0})), ElementsAre(0));
+  const auto sums = [](const array<float>& x, const array<int>& offsets) {
+    return rows_of<float>(tf::ragged(x, offsets));
+  };
+  EXPECT_THAT(sums(values, {0, 0, 2, 2}), ElementsAre(0, 7, 0));
+  EXPECT_THAT(sums(values, {0}), ElementsAre());
+  EXPECT_THAT(sums(values, {1, 2}), ElementsAre(5));
+  EXPECT_THAT(sums({}, {0, 0}), ElementsAre(0));
 }
 
 TEST_F(Edges, TheBestFewRankNanFirstAndMarkVacantPlaces) {

@@ -35,7 +35,7 @@ TEST_F(Errors, ExtentsAndPointersThatCannotBe) {
   expect_error([&] { tf::matrix(y.data(), -1, 4); }, "rows must be 0 or more, but is -1");
   expect_error([&] { tf::matrix(y.data(), 1LL << 40, 1LL << 40); }, "overflow");
   expect_error([&] { tf::indices(-2); }, "count must be 0 or more, but is -2");
-  expect_error([&] { tf::ragged(y, array<int>{}); }, "offsets is empty");
+  expect_error([&] { tf::ragged(y, tf::view<int>()); }, "offsets is empty");
   expect_error([&] { tf::reduce_pairs(executor, y, tf::view(y.data(), -3), y, product{}); },
                "size of sources must be 0 or more, but is -3");
   expect_error(

@@ -86,7 +86,7 @@ real ulps(T got, real exact) {
   if (got == 0 && std::abs(exact) < limits::min()) return 0;
   const int exponent = std::max(std::ilogb(exact), limits::min_exponent - 1);
   const real distance = std::abs(got - exact) / std::scalbn(1.0L, exponent - limits::digits + 1);
-  return std::isnan(distance) ? infinity : distance;
+  return std::isnan(distance) ? HUGE_VALL : distance;
 }
 
 template <class T>

@@ -68,6 +68,14 @@ TEST_F(Promises, VarianceFarFromZero) {
               Each(testing::FloatNear(0.25F, 1e-6F)));
 }
 
+TEST_F(Promises, ALongProductKeepsItsDigits) {
+  array<float> x = random_array<float>(200000, 4);
+  long double exact = 1;
+  for (float& factor : x) exact *= factor = 1 + factor / 5000;
+  EXPECT_THAT(rows_of<float>(tf::matrix(x, 1, 200000), tf::prod<float>{}),
+              Each(testing::FloatEq(static_cast<float>(exact))));
+}
+
 /// Raises a flag when it is given anything but a 1.
 struct watchful {
   int* flag;

@@ -40,6 +40,7 @@ TILEFOLD_DEVICE TILEFOLD_INLINE void for_each_tile(const Sequence& items, index_
   using element = detail::element_of<Sequence>;
   static_assert(Tile > 0 && sizeof(element) * Tile <= 48 * 1024UL,
                 "tilefold: a tile holds at least one element, and at most 48 KB");
+  items.visit(detail::side_check<detail::on_device>{});
   __shared__ detail::shared_array<element, Tile> tile;
   for (index_t first = begin; first < end; first += Tile) {
     const int count = static_cast<int>(detail::lesser<index_t>(Tile, end - first));

@@ -61,13 +61,22 @@ TILEFOLD_DEVICE TILEFOLD_INLINE auto load(const Sequence& items, const Batch& wa
   return [&items, wanted](int slot) -> decltype(auto) { return items[wanted.index(slot)]; };
 }
 
+/// The host may read an element's bytes only through memcpy.
+TILEFOLD_DEVICE TILEFOLD_INLINE uint4 load_cached(const uint4* word) {
+#ifdef __CUDA_ARCH__
+  return *word;
+#else
+  return __ldcs(word);
+#endif
+}
+
 /// Copies `Count` elements from a 16-byte boundary.
 template <int Count, class T>
 TILEFOLD_DEVICE TILEFOLD_INLINE void load_pack(const T* from, T* to, bool streamed) {
   uint4 words[sizeof(T) * Count / 16];
   repeat<bytes_of<T> * Count / 16>([&](int w) {
     const uint4* word = reinterpret_cast<const uint4*>(from) + w;
-    words[w] = streamed ? __ldcs(word) : __ldca(word);
+    words[w] = streamed ? __ldcs(word) : load_cached(word);
   });
   memcpy(static_cast<void*>(to), words, sizeof words);
 }

@@ -13,7 +13,7 @@
 //   add_all(state, terms, first)  `add` for an array of terms whose indices start at `first`
 #pragma once
 
-#include "maybe.hpp"
+#include "call.hpp"
 
 namespace tilefold {
 
@@ -38,6 +38,13 @@ template <class Fold>
 concept screening_fold = requires(const Fold& fold, const state_of<Fold>& state,
                                   const value_of<Fold>& value) { fold.ignores(state, value); };
 
+/// Has the compiler refuse a fold that `Side` cannot run.
+TILEFOLD_EITHER_SIDE
+template <class Side, class Fold>
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE void check_side(const Fold&) {
+  static_cast<void>(&Side::template use<Fold>);
+}
+
 template <class Fold, class Term>
 TILEFOLD_HOST_DEVICE TILEFOLD_INLINE void add_term(const Fold& fold, state_of<Fold>& state,
                                                    const Term& term, index_t index) {
@@ -56,7 +63,8 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE void add_terms(const Fold& fold, state_of<F
     bool ignored = true;
     TILEFOLD_UNROLL
     for (int k = 0; k < N; ++k) {
-      ignored &= !is_present(terms[k]) | fold.ignores(state, value_in(terms[k]));
+      const bool too_poor = fold.ignores(state, value_in(terms[k]));
+      ignored &= too_poor || !is_present(terms[k]);
     }
     if (ignored) return;
   }

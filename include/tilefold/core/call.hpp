@@ -14,11 +14,21 @@ struct on_device {
   TILEFOLD_DEVICE TILEFOLD_INLINE static auto call(const F& f, const Args&... args) {
     return f(args...);  // An error here: mark the callable __device__ or TILEFOLD_HOST_DEVICE.
   }
+  template <class Fold>
+  TILEFOLD_DEVICE static void use(const Fold& fold, const typename Fold::value_type& value) {
+    // An error here: mark each of the fold's functions TILEFOLD_HOST_DEVICE.
+    fold.finish(fold.merge(fold.identity(), fold.add(fold.identity(), value, 0)));
+  }
 };
 struct on_host {
   template <class F, class... Args>
   static auto call(const F& f, const Args&... args) {
     return f(args...);  // An error here: tf::cpu and tf::reference cannot run __device__ code.
+  }
+  template <class Fold>
+  static void use(const Fold& fold, const typename Fold::value_type& value) {
+    // An error here: mark each of the fold's functions TILEFOLD_HOST_DEVICE.
+    fold.finish(fold.merge(fold.identity(), fold.add(fold.identity(), value, 0)));
   }
 };
 struct on_either {

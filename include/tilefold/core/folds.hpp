@@ -8,23 +8,25 @@
 namespace tilefold {
 namespace detail {
 
-/// A fold whose state is its result, made from `Operation::unit()` and `Operation::apply(a, b)`.
+/// A fold made from `Operation::unit()` and `Operation::apply(a, b)`. Its state is its result, in
+/// the operation's own scalar type.
 template <class T, class Operation>
 struct monoid {
   static_assert(numeric<T>, "tilefold: this fold takes numbers, or vecs of them");
+  using scalar = decltype(Operation::unit());
   using value_type = T;
-  using state_type = T;
+  using state_type = choose<vector<T>, vec<scalar, greater(shape_of<T>::components, 1)>, scalar>;
   static constexpr bool exact = Operation::exact;
 
-  TILEFOLD_HOST_DEVICE T identity() const { return filled<T>(Operation::unit()); }
-  TILEFOLD_HOST_DEVICE T neutral() const { return identity(); }
-  TILEFOLD_HOST_DEVICE T add(const T& state, const T& value, index_t) const {
-    return merge(state, value);
+  TILEFOLD_HOST_DEVICE state_type identity() const { return filled<state_type>(Operation::unit()); }
+  TILEFOLD_HOST_DEVICE T neutral() const { return convert<T>(identity()); }
+  TILEFOLD_HOST_DEVICE state_type add(const state_type& state, const T& value, index_t) const {
+    return merge(state, convert<state_type>(value));
   }
-  TILEFOLD_HOST_DEVICE T merge(const T& left, const T& right) const {
-    return each([](scalar_of<T> a, scalar_of<T> b) { return Operation::apply(a, b); }, left, right);
+  TILEFOLD_HOST_DEVICE state_type merge(const state_type& left, const state_type& right) const {
+    return each([](scalar a, scalar b) { return Operation::apply(a, b); }, left, right);
   }
-  TILEFOLD_HOST_DEVICE T finish(const T& state) const { return state; }
+  TILEFOLD_HOST_DEVICE T finish(const state_type& state) const { return convert<T>(state); }
 };
 
 /// Integers add and multiply as unsigned, so that overflow wraps alike on every executor.
@@ -85,18 +87,21 @@ struct componentwise {
 }  // namespace detail
 
 template <class T>
-struct sum : detail::monoid<T, detail::plus<detail::scalar_of<T>>> {};
+struct sum final : detail::monoid<T, detail::plus<detail::scalar_of<T>>> {};
+/// Float32 is multiplied in float64: a product's errors add up however its factors are grouped.
 template <class T>
-struct prod : detail::monoid<T, detail::times<detail::scalar_of<T>>> {};
+struct prod final
+    : detail::monoid<T, detail::times<detail::choose<detail::real<detail::scalar_of<T>>, double,
+                                                     detail::scalar_of<T>>>> {};
 /// NaN if any value is; of no values, infinity or the largest integer.
 template <class T>
-struct min : detail::monoid<T, detail::ascending<detail::scalar_of<T>>> {};
+struct min final : detail::monoid<T, detail::ascending<detail::scalar_of<T>>> {};
 template <class T>
-struct max : detail::monoid<T, detail::descending<detail::scalar_of<T>>> {};
+struct max final : detail::monoid<T, detail::descending<detail::scalar_of<T>>> {};
 
 /// NaN of no values.
 template <class T>
-struct mean {
+struct mean final {
   static_assert(detail::real<detail::scalar_of<T>>, "tilefold: use mean<double> for integers");
   using value_type = T;
   struct state_type {
@@ -119,7 +124,7 @@ struct mean {
 /// The variance, divided by n; NaN of no values. Welford's update runs on the values less the first
 /// of them, so that a mean far from 0 costs no digits.
 template <class T>
-struct var {
+struct var final {
   using scalar = detail::scalar_of<T>;
   static_assert(detail::real<scalar>, "tilefold: use var<double> for integers");
   using value_type = T;
@@ -148,13 +153,14 @@ struct var {
             left.squares + right.squares + step * (step * (share * scalar(left.count)))};
   }
   TILEFOLD_HOST_DEVICE T finish(const state_type& state) const {
-    return state.squares / static_cast<scalar>(state.count);
+    // The second term is 0, or NaN after an infinite value, wherever in the row that stood.
+    return state.squares / static_cast<scalar>(state.count) + state.mean * scalar(0);
   }
 };
 
 /// log(sum(exp(value))) without overflow; minus infinity of no values.
 template <class T>
-struct logsumexp {
+struct logsumexp final {
   static_assert(detail::real<T>, "tilefold: use logsumexp<double> for integers");
   using value_type = T;
   /// The sum is `scaled * exp(shift)`. The shift follows the largest value but stays finite, so
@@ -197,6 +203,6 @@ struct logsumexp {
 };
 
 template <class T, int N>
-struct logsumexp<vec<T, N>> : detail::componentwise<logsumexp<T>, N> {};
+struct logsumexp<vec<T, N>> final : detail::componentwise<logsumexp<T>, N> {};
 
 }  // namespace tilefold

@@ -16,7 +16,9 @@ struct ranked {
   TILEFOLD_HOST_DEVICE static ranked vacant() { return {Order::unit(), -1}; }
   /// Whether a value with a later index takes this place.
   TILEFOLD_HOST_DEVICE bool yields_to(T later) const {
-    return (index < 0) | (!Order::level_or_behind(later, value) & !scalar::isnan(value));
+    const bool beats = !Order::level_or_behind(later, value);
+    const bool beatable = !scalar::isnan(value);
+    return (index < 0) | (beats & beatable);
   }
   TILEFOLD_HOST_DEVICE bool yields_to(const ranked& other) const {
     using position = unsigned_like<index_t>;  // puts the -1 of a vacant place last
@@ -52,9 +54,8 @@ struct best_index {
     int place = N;
     repeat<N>([&](int step) {
       const Term& term = terms[N - 1 - step];
-      if (is_present(term) & ((value_in(term) == best) | scalar::isnan(value_in(term)))) {
-        place = N - 1 - step;
-      }
+      const bool is_best = value_in(term) == best || scalar::isnan(value_in(term));
+      place = is_best && is_present(term) ? N - 1 - step : place;
     });
     return place < N ? add(state, best, first + place) : state;
   }
@@ -115,7 +116,7 @@ struct best_few {
       repeat<K>([&](int step) { fill(K - 1 - step); });
     } else {
       TILEFOLD_ROLLED
-      for (int k = K - 1; moves; --k) fill(k);
+      for (int k = K - 1; k >= 0 && moves; --k) fill(k);
     }
   }
 };
@@ -124,20 +125,20 @@ struct best_few {
 
 /// The index of the smallest value; for vectors, a vector of indices.
 template <class T>
-struct argmin : detail::best_index<T, detail::ascending<T>> {};
+struct argmin final : detail::best_index<T, detail::ascending<T>> {};
 template <class T, int N>
-struct argmin<vec<T, N>> : detail::componentwise<argmin<T>, N> {};
+struct argmin<vec<T, N>> final : detail::componentwise<argmin<T>, N> {};
 
 template <class T>
-struct argmax : detail::best_index<T, detail::descending<T>> {};
+struct argmax final : detail::best_index<T, detail::descending<T>> {};
 template <class T, int N>
-struct argmax<vec<T, N>> : detail::componentwise<argmax<T>, N> {};
+struct argmax<vec<T, N>> final : detail::componentwise<argmax<T>, N> {};
 
 /// The `K` smallest values in order, and their indices. Its output is a zip of two: one of
 /// `vec<T, K>` and one of `vec<index_t, K>`.
 template <class T, int K>
-struct smallest : detail::best_few<T, K, detail::ascending<T>> {};
+struct smallest final : detail::best_few<T, K, detail::ascending<T>> {};
 template <class T, int K>
-struct largest : detail::best_few<T, K, detail::descending<T>> {};
+struct largest final : detail::best_few<T, K, detail::descending<T>> {};
 
 }  // namespace tilefold

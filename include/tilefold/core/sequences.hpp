@@ -37,7 +37,14 @@ struct mapped {
   F f;
 
   TILEFOLD_HOST_DEVICE index_t size() const { return source.size(); }
-  TILEFOLD_HOST_DEVICE T operator[](index_t i) const { return apply<on_either>(source[i]); }
+  TILEFOLD_HOST_DEVICE T operator[](index_t i) const {
+#ifndef __CUDA_ARCH__
+    // Keeps the caller's loop scalar. Vector and scalar math differ in the last bit, so a loop of
+    // both would map equal elements to different values.
+    asm volatile("");
+#endif
+    return apply<on_either>(source[i]);
+  }
   template <class Side>
   TILEFOLD_HOST_DEVICE T apply(const element_of<Source>& element) const {
     const auto result = call<T, Side>(f, element);

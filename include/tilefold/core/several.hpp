@@ -39,6 +39,12 @@ struct several<positions<I...>, Fold...> {
   }
 };
 
+template <class Side, int... I, class... Fold>
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE void check_side(
+    const several<positions<I...>, Fold...>& fold) {
+  (check_side<Side>(get<I>(fold.parts)), ...);
+}
+
 }  // namespace detail
 
 /// Runs all these folds in one pass. Its output is a zip with one member for each.

@@ -88,7 +88,7 @@ TILEFOLD_HOST_DEVICE constexpr index_t round_up(index_t a, index_t b) { return c
 /// The largest power of two that is at most `value`, kept within [1, most].
 TILEFOLD_HOST_DEVICE constexpr int power_of_two_below(index_t value, int most) {
   int power = 1;
-  while (2 * power <= lesser<index_t>(value, most)) power *= 2;
+  while (index_t{2} * power <= lesser<index_t>(value, most)) power *= 2;
   return power;
 }
 /// The smallest power of two that is at least `value`, kept within [1, most].

@@ -46,7 +46,7 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE const scalar_of<T>& component(const T& valu
   if constexpr (vector<T>) {
     return value[c];
   } else {
-    return value;
+    return value;  // NOLINT(bugprone-return-const-ref-from-parameter): used within the expression
   }
 }
 

@@ -4,6 +4,38 @@
 #include "traits.hpp"
 
 namespace tilefold {
+namespace detail {
+
+/// The first element of an array, a container, a Thrust vector or an mdspan.
+TILEFOLD_EITHER_SIDE
+template <class Items>
+TILEFOLD_HOST_DEVICE auto address_of(Items& items) {
+  if constexpr (requires { items.data_handle(); }) {
+    return items.data_handle();
+  } else if constexpr (requires { items.data().get(); }) {
+    return items.data().get();
+  } else if constexpr (requires { items.data(); }) {
+    return items.data();
+  } else {
+    return &items[0];
+  }
+}
+
+template <class Pointer>
+struct pointee;
+template <class T>
+struct pointee<T*> {
+  using type = T;
+};
+
+template <class Items>
+concept dense_items =
+    requires(Items& items) { items.data() + items.size(); } && !requires { Items::pack; };
+template <class Items>
+concept strided_items =
+    requires(Items& items) { items.data_handle() + items.stride(0); } && Items::rank() == 1;
+
+}  // namespace detail
 
 /// `size` elements, `stride` apart. A negative stride walks backwards from `data`.
 template <class T>
@@ -24,6 +56,19 @@ class view {
     requires detail::same<const Mutable, T>
   TILEFOLD_HOST_DEVICE view(const view<Mutable>& other)
       : view(other.data(), other.size(), other.stride()) {}
+  TILEFOLD_EITHER_SIDE
+  template <detail::dense_items Items>
+  TILEFOLD_HOST_DEVICE view(Items& items)
+      : view(detail::address_of(items), static_cast<index_t>(items.size())) {}
+  TILEFOLD_EITHER_SIDE
+  template <detail::dense_items Span>
+    requires requires { Span::extent; }  // a span owns nothing, so it may be a temporary
+  TILEFOLD_HOST_DEVICE view(const Span& items)
+      : view(items.data(), static_cast<index_t>(items.size())) {}
+  TILEFOLD_EITHER_SIDE
+  template <detail::strided_items Items>
+  TILEFOLD_HOST_DEVICE view(const Items& items)
+      : view(items.data_handle(), items.extent(0), items.stride(0)) {}
 
   TILEFOLD_HOST_DEVICE T* data() const { return data_; }
   TILEFOLD_HOST_DEVICE index_t size() const { return size_; }
@@ -41,6 +86,10 @@ class view {
   index_t size_ = 0;
   index_t stride_ = 1;
 };
+
+template <class Items>
+  requires detail::dense_items<Items> || detail::strided_items<Items>
+view(Items& items) -> view<typename detail::pointee<decltype(detail::address_of(items))>::type>;
 
 /// Element (i, j) is `data[i * row_stride + j * column_stride]`.
 template <class T>

@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <type_traits>
 
 #include "errors.hpp"
 #include "planners.hpp"
@@ -96,9 +97,9 @@ struct launch_shape {
   bool early = false;  // only for a kernel that itself waits for the one before it
 };
 
-template <class... Parameters, class... Arguments>
+template <class... Parameters>
 void start_kernel(void (*kernel)(Parameters...), const launch_shape& shape,
-                  const Arguments&... arguments) {
+                  const std::type_identity_t<Parameters>&... arguments) {
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;

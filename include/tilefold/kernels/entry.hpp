@@ -1,7 +1,7 @@
 // The one __global__ function: it runs a kernel on a job.
 #pragma once
 
-#include "../core/sequences.hpp"
+#include "../core/jobs.hpp"
 
 namespace tilefold::detail {
 
@@ -20,6 +20,7 @@ __global__ void __launch_bounds__(Kernel::most_threads)
   asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
   call.job.visit(side_check<on_device>{});
+  check_side<on_device>(call.job.fold);
   call.kernel(call.job);
 }
 

@@ -46,17 +46,18 @@ TILEFOLD_DEVICE TILEFOLD_INLINE job_state<Job> fold_share(const Job& job, index_
                                                           const share& own) {
   const auto row = job.input.row(i);
   const int step = own.threads * Pack;
+  const int lead = own.thread * Pack;
+  const int span = Packs * step;
   // Where the rows of one warp differ in alignment, it would wait for both kinds of load in turn.
   const access loads =
       own.threads >= warp_lanes || own.columns.end % Pack == 0 ? access::streamed : access::single;
   accumulator<fold_of<Job>> total;
   total.start(job.fold);
   TILEFOLD_ROLLED
-  for (index_t first = own.columns.begin + own.thread * Pack; first < own.columns.end;
-       first += own.advance) {
+  for (index_t first = own.columns.begin + lead; first < own.columns.end; first += own.advance) {
     const auto wanted = batch_at<Packs, Pack>(first, step, own.columns.end, loads);
     const auto element = load(row, wanted);
-    if (first - own.thread * Pack + Packs * step <= own.columns.end) {
+    if (first - lead + span <= own.columns.end) {
       add_loaded(job, total.run, element, wanted.whole());  // no thread of the span checks bounds
     } else {
       add_loaded(job, total.run, element, wanted);
