@@ -19,6 +19,7 @@ using sum = tf::detail::monoid<float, tf::detail::plus<float>>;
 struct host_fold : sum { float add(float, float, long) const { return 0; } };
 #ifdef __CUDACC__
 struct device_fold : sum { __device__ float finish(float) const { return 0; } };
+struct device_only { __device__ float operator()(float x) const { return x; } };
 template <class S> __global__ void own(S s) { tf::block::for_each_tile<8>(s, [](auto, long) {}); }
 #endif
 void call(std::vector<float>& x, std::vector<float>& y, std::vector<int>& n) {
@@ -86,6 +87,7 @@ class Misuse(unittest.TestCase):
             "tf::reduce_rows(tf::gpu{}, tf::ragged(x, tf::map<int>(n, host_only{})), y)",
             "tf::reduce_rows(tf::gpu{}, rows, y, host_fold{})",
             "tf::reduce_rows(tf::reference{}, rows, tf::zip(y), tf::folds(device_fold{}))",
+            "tf::reduce_pairs(tf::cpu{}, tf::map<float>(x, device_only{}), x, y, std::plus<>{})",
             "own<<<1, 32>>>(tf::map<float>(x, host_only{}))",
             "tf::reduce_rows(tf::cpu{}, rows, y, [] __device__(float a) { return a; })",
         ):

@@ -43,16 +43,28 @@ namespace detail {
 
 template <class Executor>
 inline constexpr bool runs_on_host = one_of<Executor, reference, cpu>;
+template <class Executor>
+inline constexpr bool runs_on_host<plan_only<Executor>> = runs_on_host<Executor>;
 
 template <class Executor>
 inline constexpr bool is_executor = one_of<Executor, reference, cpu, gpu>;
 template <class Executor>
 inline constexpr bool is_executor<plan_only<Executor>> = is_executor<Executor>;
 
+/// Runs nothing, but has nvcc refuse `__device__` code, which on the host would end the process.
 template <class Job>
-void check_for_host(const Job& job) {
+auto check_host_code(const Job& job) {
   job.visit(side_check<on_host>{});
   check_side<on_host>(job.fold);
+  if constexpr (requires { job.input; }) {
+    static_assert(sizeof(job.template term<on_host>(job.input.row(0)[0])) > 0);
+  } else {
+    static_assert(sizeof(job.template term<on_host>(job.targets[0], job.sources[0])) > 0);
+  }
+}
+
+template <class Job>
+void check_for_host(const Job& job) {
   if constexpr (requires { requires is_ragged<typename Job::table_type>; }) {
     check_offsets(job.input);
   }

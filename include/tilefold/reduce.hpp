@@ -1,4 +1,4 @@
-// The two reductions: over rows, and over all pairs.
+// The two reductions: over rows, and over all pairs. Each returns a `plan`.
 #pragma once
 
 #include "executors.hpp"
@@ -58,8 +58,9 @@ auto make_reduction(const Output& output, const F& f, const Fold& given) {
 inline namespace TILEFOLD_MODE {
 
 template <class Executor, class Job, class... Inputs>
-plan check_and_execute(const Executor& executor, const char* call, const Job& job,
+auto check_and_execute(const Executor& executor, const char* call, const Job& job,
                        const Inputs&... inputs) {
+  if constexpr (runs_on_host<Executor>) check_host_code(job);
   const named output{"output", job.output};
   check_not_null(call, output);
   (check_not_null(call, inputs), ...);
@@ -77,13 +78,13 @@ inline namespace TILEFOLD_MODE {
 /// sum by default. With no callable, the elements themselves are folded.
 template <class Executor, class Input, class Output, class F = detail::unchanged,
           class Fold = detail::default_fold>
-plan reduce_rows(const Executor& executor, Input&& input, Output&& output, F f = {},
+auto reduce_rows(const Executor& executor, Input&& input, Output&& output, F f = {},
                  Fold fold = {}) {
   if constexpr (!detail::takes_rows<Executor, Input>) {
     detail::check_executor<Executor>();
     static_assert(!detail::is_executor<Executor>,
                   "tilefold: reduce_rows takes rows, from tf::matrix or tf::ragged");
-    return {};
+    return plan{};
   } else if constexpr (requires { typename F::state_type; } &&
                        detail::same<Fold, detail::default_fold>) {
     return reduce_rows(executor, input, std::forward<Output>(output), detail::unchanged{}, f);
@@ -112,7 +113,7 @@ plan reduce_rows(const Executor& executor, Input&& input, Output&& output, F f =
 /// `output[i]` becomes the fold, over all j, of `f(targets[i], sources[j])`: a sum by default.
 template <class Executor, class Targets, class Sources, class Output, class F,
           class Fold = detail::default_fold>
-plan reduce_pairs(const Executor& executor, Targets&& targets, Sources&& sources, Output&& output,
+auto reduce_pairs(const Executor& executor, Targets&& targets, Sources&& sources, Output&& output,
                   F f, Fold fold = {}) {
   detail::check_executor<Executor, Targets, Sources, Output>();
   detail::check_outlives<Output>();

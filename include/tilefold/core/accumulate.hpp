@@ -41,7 +41,7 @@ concept screening_fold = requires(const Fold& fold, const state_of<Fold>& state,
 /// Has the compiler refuse a fold that `Side` cannot run.
 TILEFOLD_EITHER_SIDE
 template <class Side, class Fold>
-TILEFOLD_HOST_DEVICE TILEFOLD_INLINE void check_side(const Fold&) {
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto check_side(const Fold&) {
   static_cast<void>(&Side::template use<Fold>);
 }
 

@@ -8,7 +8,8 @@
 
 namespace tilefold::detail {
 
-// nvcc refuses a call to the other side's code only from a function that has a side itself.
+// nvcc refuses a call to the other side's code only from a function that has a side itself. On the
+// host it also needs every template on the way from the user's function to return `auto`.
 struct on_device {
   template <class F, class... Args>
   TILEFOLD_DEVICE TILEFOLD_INLINE static auto call(const F& f, const Args&... args) {
@@ -26,7 +27,7 @@ struct on_host {
     return f(args...);  // An error here: tf::cpu and tf::reference cannot run __device__ code.
   }
   template <class Fold>
-  static void use(const Fold& fold, const typename Fold::value_type& value) {
+  static auto use(const Fold& fold, const typename Fold::value_type& value) {
     // An error here: mark each of the fold's functions TILEFOLD_HOST_DEVICE.
     fold.finish(fold.merge(fold.identity(), fold.add(fold.identity(), value, 0)));
   }

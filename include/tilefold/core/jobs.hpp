@@ -43,7 +43,7 @@ struct rows_job : reduction<Output, F, Fold> {
   Table input;
 
   template <class Visitor>
-  TILEFOLD_HOST_DEVICE void visit(const Visitor& visitor) const {
+  TILEFOLD_HOST_DEVICE auto visit(const Visitor& visitor) const {
     input.visit(visitor);
   }
 };
@@ -57,7 +57,7 @@ struct pairs_job : reduction<Output, F, Fold> {
   Sources sources;
 
   template <class Visitor>
-  TILEFOLD_HOST_DEVICE void visit(const Visitor& visitor) const {
+  TILEFOLD_HOST_DEVICE auto visit(const Visitor& visitor) const {
     targets.visit(visitor);
     sources.visit(visitor);
   }

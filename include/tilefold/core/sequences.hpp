@@ -25,7 +25,7 @@ struct counting {
   TILEFOLD_HOST_DEVICE index_t size() const { return count; }
   TILEFOLD_HOST_DEVICE index_t operator[](index_t i) const { return i; }
   template <class Visitor>
-  TILEFOLD_HOST_DEVICE void visit(const Visitor&) const {}
+  TILEFOLD_HOST_DEVICE auto visit(const Visitor&) const {}
 };
 
 template <class T, class Source, class F>
@@ -54,7 +54,7 @@ struct mapped {
   }
   TILEFOLD_EITHER_SIDE
   template <class Visitor>
-  TILEFOLD_HOST_DEVICE void visit(const Visitor& visitor) const {
+  TILEFOLD_HOST_DEVICE auto visit(const Visitor& visitor) const {
     visitor.code(*this);
     source.visit(visitor);
   }
@@ -72,7 +72,7 @@ struct zipped_at<positions<I...>, S...> {
   TILEFOLD_HOST_DEVICE index_t size() const { return get<0>(parts).size(); }
   TILEFOLD_HOST_DEVICE value_type operator[](index_t i) const { return {{get<I>(parts)[i]}...}; }
   template <class Visitor>
-  TILEFOLD_HOST_DEVICE void visit(const Visitor& visitor) const {
+  TILEFOLD_HOST_DEVICE auto visit(const Visitor& visitor) const {
     (get<I>(parts).visit(visitor), ...);
   }
 };
@@ -85,7 +85,8 @@ struct side_check {
   template <class View>
   TILEFOLD_HOST_DEVICE void memory(const View&) const {}
   template <class T, class Source, class F>
-  TILEFOLD_HOST_DEVICE void code(const mapped<T, Source, F>&) const {
+  TILEFOLD_HOST_DEVICE auto code(const mapped<T, Source, F>& items) const {
+    static_assert(sizeof(call<T, Side>(items.f, items.source[0])) > 0);
     static_cast<void>(&mapped<T, Source, F>::template apply<Side>);
   }
 };

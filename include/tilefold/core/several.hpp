@@ -40,7 +40,7 @@ struct several<positions<I...>, Fold...> {
 };
 
 template <class Side, int... I, class... Fold>
-TILEFOLD_HOST_DEVICE TILEFOLD_INLINE void check_side(
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto check_side(
     const several<positions<I...>, Fold...>& fold) {
   (check_side<Side>(get<I>(fold.parts)), ...);
 }

@@ -41,7 +41,7 @@ struct table_over {
   S values;
 
   template <class Visitor>
-  TILEFOLD_HOST_DEVICE void visit(const Visitor& visitor) const {
+  TILEFOLD_HOST_DEVICE auto visit(const Visitor& visitor) const {
     values.visit(visitor);
   }
 };
@@ -80,7 +80,7 @@ struct ragged_rows : column_values<S> {
   Offsets offsets;
   TILEFOLD_HOST_DEVICE index_t rows() const { return offsets.size() - 1; }
   template <class Visitor>
-  TILEFOLD_HOST_DEVICE void visit(const Visitor& visitor) const {
+  TILEFOLD_HOST_DEVICE auto visit(const Visitor& visitor) const {
     this->values.visit(visitor);
     offsets.visit(visitor);
   }
@@ -98,7 +98,7 @@ struct zipped_tables_at<positions<I...>, T...> {
   TILEFOLD_HOST_DEVICE index_t columns() const { return width; }
   TILEFOLD_HOST_DEVICE row_type row(index_t i) const { return {{{get<I>(parts).row(i)}...}}; }
   template <class Visitor>
-  TILEFOLD_HOST_DEVICE void visit(const Visitor& visitor) const {
+  TILEFOLD_HOST_DEVICE auto visit(const Visitor& visitor) const {
     (get<I>(parts).visit(visitor), ...);
   }
 };
