@@ -7,7 +7,7 @@ JOBS ?= $(shell nproc)
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 NEED = tools/need-packages g++ cmake ninja-build
-SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.hpp' '*.h' '*.cpp' '*.cu')
+SOURCES = $(shell find bench examples include tests -name '*.hpp' -o -name '*.h' -o -name '*.cpp' -o -name '*.cu')
 PYTHON_TOOLS = $(BUILD)/python-tools/bin
 
 .PHONY: run test bench lint format clean configure-tests
@@ -34,15 +34,15 @@ bench:
 lint: configure-tests $(PYTHON_TOOLS)/ruff
 	tools/need-packages clang-format-22 clang-tidy-22 libomp-22-dev
 	@clang-format-22 --dry-run --Werror $(SOURCES)
-	$(PYTHON_TOOLS)/ruff format --check
-	$(PYTHON_TOOLS)/ruff check
+	$(PYTHON_TOOLS)/ruff format --check bench tests
+	$(PYTHON_TOOLS)/ruff check bench tests
 	$(PYTHON_TOOLS)/mypy
 	tools/tidy $(JOBS)
 
 format: $(PYTHON_TOOLS)/ruff
 	tools/need-packages clang-format-22
 	@clang-format-22 -i $(SOURCES)
-	$(PYTHON_TOOLS)/ruff format
+	$(PYTHON_TOOLS)/ruff format bench tests
 
 $(PYTHON_TOOLS)/ruff:
 	tools/need-packages python3-venv

@@ -169,8 +169,8 @@ void bench_rows(const report& table) {
   bench.dense("R1", 128, true);
   for (const index_t columns : {4, 100, 4096, 4096000}) bench.dense("R2", columns, true);
   for (const index_t columns :
-       {1,  2,   3,   5,   7,   8,    9,    13,    16,     17,      31,      33,
-        65, 127, 129, 257, 513, 1000, 4097, 20001, 100003, 1000001, 32768000}) {
+       {1,  2,   3,   5,   7,   8,   9,    13,   16,    17,     27,      31,      33,
+        65, 127, 129, 137, 257, 513, 1000, 4097, 20001, 100003, 1000001, 32768000}) {
     bench.dense("R2", columns, false);
   }
   for (const index_t columns : {128, 4, 4096, 256000, 16384000}) bench.transposed("R3", columns);

@@ -111,10 +111,10 @@ inline std::string record_of(const std::vector<std::string>& fields) {
 /// Such a line is not skipped as a title would be: the energy would be wrong without it.
 inline bool looks_like_an_atom(const std::vector<std::string>& fields) {
   if (fields.size() < 8 || record_of(fields) == "REMARK") return false;
-  return std::all_of(fields.end() - 5, fields.end(), [](const std::string& field) {
-    return field.find_first_not_of("-0123456789.") == std::string::npos &&
-           field.find('.') != std::string::npos;
-  });
+  return 4 <= std::count_if(fields.end() - 5, fields.end(), [](const std::string& field) {
+           return field.find_first_not_of("-0123456789.") == std::string::npos &&
+                  field.find('.') != std::string::npos;
+         });
 }
 
 inline std::vector<std::string> lines_of(const std::string& path) {

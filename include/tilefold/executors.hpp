@@ -57,9 +57,9 @@ auto check_host_code(const Job& job) {
   job.visit(side_check<on_host>{});
   check_side<on_host>(job.fold);
   if constexpr (requires { job.input; }) {
-    static_assert(sizeof(job.template term<on_host>(job.input.row(0)[0])) > 0);
+    static_cast<void>(sizeof(job.template term<on_host>(job.input.row(0)[0])));
   } else {
-    static_assert(sizeof(job.template term<on_host>(job.targets[0], job.sources[0])) > 0);
+    static_cast<void>(sizeof(job.template term<on_host>(job.targets[0], job.sources[0])));
   }
 }
 

@@ -10,6 +10,8 @@
 
 #include "scheduler.hpp"
 
+#define CUDART_VERSION 13000
+
 // NOLINTBEGIN(performance-enum-size): these are CUDA's types
 enum cudaError_t {
   cudaSuccess,

@@ -86,7 +86,7 @@ struct side_check {
   TILEFOLD_HOST_DEVICE void memory(const View&) const {}
   template <class T, class Source, class F>
   TILEFOLD_HOST_DEVICE auto code(const mapped<T, Source, F>& items) const {
-    static_assert(sizeof(call<T, Side>(items.f, items.source[0])) > 0);
+    static_cast<void>(sizeof(call<T, Side>(items.f, items.source[0])));
     static_cast<void>(&mapped<T, Source, F>::template apply<Side>);
   }
 };

@@ -58,7 +58,9 @@ class compiled_launcher {
   template <class Kernel, class Job>
   void run(const Kernel& kernel, const Job& job, index_t grid, int threads) const {
     if (dry_) return;
-    const bool waits = attributes_of(kernel_entry<Kernel, Job>).ptxVersion >= 90;
+    // Graphs can capture an early start only from CUDA 12.3.
+    const bool waits =
+        CUDART_VERSION >= 12030 && attributes_of(kernel_entry<Kernel, Job>).ptxVersion >= 90;
     start_kernel(kernel_entry<Kernel, Job>, {grid, threads, stream_, waits},
                  kernel_call<Kernel, Job>{kernel, job});
   }
