@@ -45,7 +45,7 @@ inline constexpr int line_lanes = 8;  // whose 16-byte loads cover a cache line
 /// took 1.2 times as long with 4 lanes as with 2.
 inline index_t useful_lanes(const rows_shape& shape) {
   const index_t one_pass = power_of_two_above(ceil_div(shape.columns, shape.batch), 2 * line_lanes);
-  if (one_pass <= line_lanes && 8 * shape.columns >= 7 * one_pass * shape.batch) return one_pass;
+  if (one_pass <= line_lanes && 16 * shape.columns >= 13 * one_pass * shape.batch) return one_pass;
   const index_t batches = shape.columns / shape.batch;
   return greater(lesser<index_t>(batches, line_lanes / 2), batches / 2);
 }
