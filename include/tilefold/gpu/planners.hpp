@@ -89,8 +89,7 @@ struct pairs_shape {
   int most_targets;  // that fit in a thread's registers
   int most_threads;
   int batch;            // of sources
-  int selecting_bytes;  // of the state, if the fold ignores most terms once it has seen many; else
-                        // 0
+  int selecting_bytes;  // of the state, if the fold soon ignores most terms; else 0
 
   /// What a part costs, in sources, while its state still takes most terms. Fitted to argmin and to
   /// the 10 nearest, which one more part slowed by 10% on an H100.
