@@ -159,8 +159,6 @@ struct squared_distance {
     return tf::sqdist(a, b);
   }
 };
-template <class T>
-struct always {
-  T value;
-  TILEFOLD_HOST_DEVICE T operator()(index_t) const { return value; }
+struct source_itself {
+  TILEFOLD_HOST_DEVICE float operator()(index_t, float x) const { return x; }
 };

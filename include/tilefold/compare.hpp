@@ -139,7 +139,8 @@ comparison compare(const Actual& actual, const Expected& expected, const toleran
                                                                               : 0;
   const auto scalars = detail::fetch_scalars(wanted);
   const double relative = allowed.relative.value_or(usual);
-  const double absolute = allowed.absolute.value_or(relative * detail::median_magnitude(scalars));
+  const double absolute =
+      allowed.absolute ? *allowed.absolute : relative * detail::median_magnitude(scalars);
   if (!(relative >= 0) || !(absolute >= 0)) {
     detail::refuse("compare: tolerances must be 0 or more, but relative is ", relative,
                    " and absolute is ", absolute);

@@ -116,8 +116,9 @@ TEST_F(Cuda, AFullCardIsReportedAndSurvived) {
 
 struct is_place {
   index_t place;
-  TILEFOLD_HOST_DEVICE std::int32_t operator()(index_t j) const { return j == place ? 1 : 0; }
-  TILEFOLD_HOST_DEVICE std::int32_t operator()(index_t, index_t j) const { return (*this)(j); }
+  TILEFOLD_HOST_DEVICE std::int32_t operator()(index_t, index_t j) const {
+    return j == place ? 1 : 0;
+  }
 };
 
 TEST_F(Cuda, MoreThanFourBillionElements) {

@@ -1,5 +1,5 @@
 // What nvcc adds to C++, as far as the kernels use it. It is included ahead of every file that the
-// emulator runs, so the library's source has no branch for it.
+// emulator runs.
 #pragma once
 
 #include <bit>

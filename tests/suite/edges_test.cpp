@@ -8,10 +8,6 @@ using testing::ElementsAre;
 using testing::FloatEq;
 using testing::IsNan;
 
-struct source_itself {
-  TILEFOLD_HOST_DEVICE float operator()(index_t, float x) const { return x; }
-};
-
 /// The fold of `values`, which must be the same as a row and as the sources of many targets.
 template <class T, class Fold>
 T fold_of(const array<float>& values, const Fold& fold) {

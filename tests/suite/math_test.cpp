@@ -1,5 +1,4 @@
 // Each math function keeps its error bound on each executor, against long double.
-#include <functional>
 #include <numbers>
 
 #include "../harness.hpp"

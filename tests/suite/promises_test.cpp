@@ -42,8 +42,8 @@ TEST_F(Promises, TheSameBitsOnEveryRun) {
   }
 }
 
-struct source_itself {
-  TILEFOLD_HOST_DEVICE float operator()(index_t, float x) const { return x; }
+struct a_tenth {
+  TILEFOLD_HOST_DEVICE float operator()(index_t) const { return 0.1F; }
 };
 
 TEST_F(Promises, NoSumIsOneLongChain) {
@@ -56,7 +56,7 @@ TEST_F(Promises, NoSumIsOneLongChain) {
   EXPECT_THAT(rows_of<float>(tf::transpose(tf::matrix(ones, count, 2))), Each(33554432));
   EXPECT_THAT(rows_of<float>(tf::matrix(ones, 2, count)), Each(33554432));
   EXPECT_THAT(rows_of<float>(tf::ragged(ones, offsets)), Each(33554432));
-  const auto tenths = tf::generate<float>(1 << 22, always<float>{0.1F});
+  const auto tenths = tf::generate<float>(1 << 22, a_tenth{});
   EXPECT_THAT(pairs_of<float>(tf::indices(9), tenths, source_itself{}),
               Each(testing::FloatNear(0.1F * (1 << 22), 5e-6F * 0.1F * (1 << 22))));
 }

@@ -31,21 +31,6 @@ struct task_shape {
   index_t window;  // columns that all of a task's rows take before any takes more
 };
 
-/// Folds one task, and calls `deliver(i, state)` for each of its rows.
-template <class Window, class Job, class Deliver>
-void run_task(const Job& job, range rows, range columns, index_t window, const Deliver& deliver) {
-  vectorised([&] {
-    totals_of<Job> totals[most_task_rows<Job>];
-    for (index_t i = rows.begin; i < rows.end; ++i) totals[i - rows.begin].start(job.fold);
-    for (index_t first = columns.begin; first < columns.end; first += window) {
-      Window::add(job, rows, {first, lesser(first + window, columns.end)}, totals);
-    }
-    for (index_t i = rows.begin; i < rows.end; ++i) {
-      deliver(i, totals[i - rows.begin].result(job.fold));
-    }
-  });
-}
-
 /// Where a task's states go: to the output, or to one part of each row.
 template <class Job>
 struct task_results {
@@ -61,6 +46,22 @@ struct task_results {
     }
   }
 };
+
+/// Folds one task, and calls `deliver(i, state)` for each of its rows.
+template <class Window, class Job>
+void run_task(const Job& job, range rows, range columns, index_t window,
+              const task_results<Job>& deliver) {
+  vectorised([&] {
+    totals_of<Job> totals[most_task_rows<Job>];
+    for (index_t i = rows.begin; i < rows.end; ++i) totals[i - rows.begin].start(job.fold);
+    for (index_t first = columns.begin; first < columns.end; first += window) {
+      Window::add(job, rows, {first, lesser(first + window, columns.end)}, totals);
+    }
+    for (index_t i = rows.begin; i < rows.end; ++i) {
+      deliver(i, totals[i - rows.begin].result(job.fold));
+    }
+  });
+}
 
 template <class Window, class Job>
 plan run_blocks(const Job& job, const task_shape& shape, const cpu_options& options) {
@@ -85,7 +86,7 @@ plan run_blocks(const Job& job, const task_shape& shape, const cpu_options& opti
   if (options.dry) return chosen;
 
   const auto partials = parts > 1 ? std::make_unique<job_state<Job>[]>(partial_count) : nullptr;
-  run_tasks(chosen.grid, options.threads, [&](index_t task) {
+  run_tasks(chosen.grid, chosen.threads, [&](index_t task) {
     const index_t part = task % parts;
     const index_t first_row = shape.rows.begin + task / parts * task_rows;
     const index_t first = shape.columns.begin + part * part_columns;
@@ -131,7 +132,7 @@ plan run_ragged_on_cpu(const Job& job, const cpu_options& options) {
   plan chosen{
       .executor = "cpu", .kernel = "ragged", .tile = window::length, .grid = std::ssize(tasks)};
   if (!options.dry) {
-    run_tasks(chosen.grid, options.threads, [&](index_t task) {
+    run_tasks(chosen.grid, threads_for(chosen.grid, options.threads), [&](index_t task) {
       run_task<window>(job, tasks[task], {0, values}, values, task_results<Job>{&job});
     });
   }

@@ -13,11 +13,6 @@
 namespace tilefold::detail {
 
 // `flatten` compiles everything that `work` calls into the function, for its instruction set.
-template <class Work>
-__attribute__((flatten)) void with_built_instructions(const Work& work) {
-  work();
-}
-
 #if defined(__x86_64__) && !defined(__AVX2__) && defined(__OPTIMIZE__)
 template <class Work>
 __attribute__((target("avx2,fma"), flatten)) void with_avx2(const Work& work) {
@@ -35,8 +30,8 @@ void vectorised(const Work& work) {
 }
 #else
 template <class Work>
-void vectorised(const Work& work) {
-  with_built_instructions(work);
+__attribute__((flatten)) void vectorised(const Work& work) {
+  work();
 }
 #endif
 

@@ -23,9 +23,9 @@ inline int threads_for([[maybe_unused]] index_t tasks, [[maybe_unused]] int want
 #endif
 }
 
+/// `threads` comes from `threads_for`.
 template <class Task>
-void run_tasks(index_t count, int wanted_threads, const Task& task) {
-  const int threads = threads_for(count, wanted_threads);
+void run_tasks(index_t count, int threads, const Task& task) {
   if (threads == 1) {
     for (index_t t = 0; t < count; ++t) task(t);
     return;
