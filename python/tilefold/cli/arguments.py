@@ -1,0 +1,191 @@
+"""The commands, their flags and their help."""
+
+import argparse
+import re
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+import tilefold as tf
+
+from .dialect import FLAGS
+
+SOURCES = """\
+a SOURCE is one of:
+  2.5                  a number; 3 is an integer
+  1,1.25,2             a list
+  0:2:0.1              a range start:end:step, which leaves out its end
+  table.csv            all of a text table, or of a .npy, .npz or .parquet file
+  table.csv:x,y,6-8    columns by name, number or range, counted from 1"""
+
+EXAMPLES = """\
+examples:
+  tilefold reduce 'q[j] / dist(p[i], p[j])' p=atoms.csv:x,y,z q=atoms.csv:charge --where 'i != j'
+  tilefold scan '0.1 * x[j]' x=series.csv:value --decay 0.9 -o smooth.csv
+  tilefold fourier star.csv:mag --times star.csv:t --frequencies 1:21:5e-5 --demean --plot star.png
+
+`tilefold COMMAND --help` lists a command's flags."""
+
+KEEP_LINES = argparse.RawDescriptionHelpFormatter
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"tilefold: {message}. See `{self.prog} --help`.\n")
+
+
+def extent(text: str) -> int | None:
+    return None if text == "_" else int(text)
+
+
+def add_formula(parser: Parser) -> None:
+    parser.add_argument("formula", metavar="FORMULA", help="such as 'q[j] / dist(p[i], p[j])'")
+    parser.add_argument(
+        "bindings", metavar="NAME=SOURCE", nargs="*", default=[], help="the formula's data"
+    )
+    parser.add_argument(
+        "--shape",
+        nargs=2,
+        type=extent,
+        metavar=("I", "J"),
+        help="extents that no array gives; _ leaves one open",
+    )
+
+
+def add_where(parser: Parser) -> None:
+    parser.add_argument("--where", metavar="FORMULA", help="skip the items for which this is 0")
+
+
+def add_offsets(parser: Parser) -> None:
+    parser.add_argument(
+        "--offsets", metavar="SOURCE", help="ragged rows: j runs over offsets[i]:offsets[i+1]"
+    )
+
+
+def add_reduce(parser: Parser) -> None:
+    add_formula(parser)
+    parser.add_argument(
+        "--fold",
+        default="sum",
+        help="sum (the default), mean, var, prod, min, max, argmin, argmax or logsumexp; "
+        "or several, as in min,argmin",
+    )
+    parser.add_argument("--keep", type=int, metavar="N", help="the N best of a min or a max")
+    add_where(parser)
+    add_offsets(parser)
+
+
+def add_scan(parser: Parser) -> None:
+    add_formula(parser)
+    flag = parser.add_argument
+    flag("--fold", default="sum", help="sum (the default), prod, min, max or logsumexp")
+    flag("--decay", metavar="FORMULA", help="make the sum h = decay * h + term")
+    flag("--reverse", action="store_true", help="scan from the end")
+    flag("--exclusive", action="store_true", help="leave out each result's own term")
+    add_offsets(parser)
+
+
+def add_scatter(parser: Parser) -> None:
+    add_formula(parser)
+    flag = parser.add_argument
+    flag("--start", required=True, metavar="FORMULA", help="the first bin of an item's window")
+    flag("--width", required=True, type=int, metavar="N", help="the bins in a window")
+    flag("--bins", required=True, type=int, metavar="N", help="the bins in the result")
+    add_where(parser)
+
+
+def add_histogram(parser: Parser) -> None:
+    add_formula(parser)
+    flag = parser.add_argument
+    flag("--bins", type=int, metavar="N", help="N equal bins, over --range")
+    flag("--range", nargs=2, type=float, metavar=("LOW", "HIGH"), help="the outer edges")
+    flag("--edges", metavar="SOURCE", help="every edge, in place of --bins and --range")
+    flag("--weight", metavar="FORMULA", help="sum this in place of counting")
+    add_where(parser)
+
+
+def add_fourier(parser: Parser) -> None:
+    flag = parser.add_argument
+    flag("values", metavar="SOURCE", help="the n values")
+    flag("--times", metavar="SOURCE", help="by default 0, 1, ... n-1")
+    flag("--frequencies", metavar="SOURCE", help="in cycles per unit of time; by default k/n")
+    flag("--demean", action="store_true", help="subtract the values' mean first")
+
+
+def add_shared(parser: Parser) -> None:
+    flag = parser.add_argument
+    flag("--device", choices=["cpu", "gpu"], default="cpu", help="by default cpu")
+    flag(
+        "--dtype",
+        choices=["float32", "float64", "int64"],
+        help="the type of the data and the terms; by default data is read as float64",
+    )
+    flag("-o", "--output", metavar="FILE", help="write a .csv or .npy file, not standard output")
+    flag("--plot", metavar="FILE", help="also draw the result, as .png, .svg or .pdf")
+    tables = parser.add_argument_group(
+        "text tables", "Needed only where a message asks. Write FILE=VALUE to set one file alone."
+    )
+    for name, (placeholder, meaning) in FLAGS.items():
+        tables.add_argument(
+            f"--{name}", action="append", default=[], metavar=placeholder, help=meaning
+        )
+
+
+CALLS: dict[str, tuple[str, Callable[[Parser], None]]] = {
+    "reduce": ("fold a formula over j, for each i", add_reduce),
+    "scan": ("a running fold along j", add_scan),
+    "tabulate": ("a formula at each i and j", add_formula),
+    "scatter": ("sum a formula into a window of bins k", add_scatter),
+    "histogram": ("count a formula's values over all i and j", add_histogram),
+    "fourier": ("the sum of values[j] * exp(-2 pi I f times[j]), for each f", add_fourier),
+}
+
+
+def add_calls(commands: "argparse._SubParsersAction[Parser]") -> None:
+    for name, (summary, add_flags) in CALLS.items():
+        parser = commands.add_parser(
+            name, help=summary, description=summary, epilog=SOURCES, formatter_class=KEEP_LINES
+        )
+        parser.set_defaults(call=name)
+        add_flags(parser)
+        add_shared(parser)
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="tilefold",
+        description="Run a formula over tables and arrays.",
+        epilog=EXAMPLES,
+        formatter_class=KEEP_LINES,
+    )
+    parser.add_argument("--version", action="version", version=f"tilefold {tf.__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    add_calls(commands)
+    explain = commands.add_parser("explain", help="show the plan of a command above; run nothing")
+    add_calls(explain.add_subparsers(metavar="COMMAND", required=True))
+    commands.add_parser("info", help="devices, NVRTC, the cache, and how to mend what is missing")
+    return parser
+
+
+def shield(word: str) -> str:
+    """argparse takes `-x[j]` and `-2:2:0.1` for flags, but not with a space in front."""
+    is_flag = re.fullmatch(r"-o|-h|--[a-z-]*(=.*)?", word, re.DOTALL)
+    return f" {word}" if word.startswith("-") and not is_flag else word
+
+
+def unshield(value: object) -> object:
+    if isinstance(value, list):
+        return [unshield(item) for item in value]
+    return value[1:] if isinstance(value, str) and value.startswith(" -") else value
+
+
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    parser = build_parser()
+    parsed, rest = parser.parse_known_args([shield(word) for word in words])
+    # Bindings that follow a flag are left over.
+    unknown = [word for word in rest if word.startswith("-") or "bindings" not in parsed]
+    if unknown:
+        parser.prog += f" {parsed.command}"
+        parser.error(f"unknown argument {unshield(unknown[0])!r}")
+    if rest:
+        parsed.bindings = [*parsed.bindings, *rest]
+    return argparse.Namespace(**{name: unshield(value) for name, value in vars(parsed).items()})
