@@ -13,6 +13,7 @@ struct schedule {
   /// Step (round + shift * warp) mod 8 is 17 times as long; with -1, one in 8 at random; with 0,
   /// none.
   int shift;
+  int blocks_each = 1;  // multiprocessor
 
   unsigned long_rounds(int warp, int first) const {
     unsigned bits = 0;
@@ -82,6 +83,7 @@ void bench(const report& table, const schedule& steps) {
   }
   int blocks = 0;
   cudaDeviceGetAttribute(&blocks, cudaDevAttrMultiProcessorCount, 0);
+  blocks *= steps.blocks_each;
   std::vector<float> expected(index_t{blocks} * threads), passed(rounds, 1), sent(rounds);
   for (int t = 0; t < threads; ++t) {
     auto value = static_cast<float>(t);
@@ -100,14 +102,11 @@ void bench(const report& table, const schedule& steps) {
     return [&, kernel](int) { kernel<<<blocks, threads>>>(raw(stored), steps.shortest, raw(y)); };
   };
   const auto check = [&] { return tf::compare(y, expected); };
-  using by_named_barriers =
-      tf::detail::relay_by<float, tf::detail::meeting_relay<tf::detail::piece_of<float>>>;
   table.add({.id = "S3",
              .workload = steps.name,
              .ours = report::time_checked(y, with(hand_over<tf::block::relay<float>>), check),
              .ceiling = time_us(with(hand_over<no_hand_over>)),
-             .usual = table.time_other(y, with(hand_over<block_barriers>), check),
-             .peer = table.time_other(y, with(hand_over<by_named_barriers>), check)});
+             .usual = table.time_other(y, with(hand_over<block_barriers>), check)});
 }
 
 }  // namespace
@@ -120,7 +119,9 @@ void bench_relay(const report& table) {
                                 {"long steps skip about", 1, 3},
                                 {"even steps of 1", 1, 0},
                                 {"even steps of 3", 3, 0},
-                                {"even steps of 17", 17, 0}}) {
+                                {"even steps of 17", 17, 0},
+                                {"at random, 4 blocks", 1, -1, 4},
+                                {"even of 1, 4 blocks", 1, 0, 4}}) {
     bench(table, steps);
   }
 }

@@ -6,7 +6,6 @@
 #include <boost/context/fiber.hpp>
 #include <boost/context/protected_fixedsize_stack.hpp>
 #include <cstdint>
-#include <map>
 #include <mutex>
 
 #ifdef EMULATOR_TSAN
@@ -36,7 +35,6 @@ constexpr std::size_t stack_bytes = 1 << 20;
 
 struct barrier {
   unsigned arrived = 0;
-  unsigned phase_arrivals = 0;  // only where to arrive is not to wait
   std::uint64_t generation = 0;
   // A fast thread reaches the next barrier before a slow one leaves this one, so they alternate.
   std::array<std::array<unsigned, warp_lanes>, 2> words{};
@@ -72,22 +70,11 @@ class machine {
     return !stuck_;
   }
 
-  void order_named(unsigned id, unsigned count) { order(named_.at(id), count); }
+  void order_block() { order(block_, blockDim.x); }
   void order_warp() { order(warps_[threadIdx.x / warp_lanes], warp_lanes); }
 
-  void start_phases(const void* address, unsigned count) {
-    split_[address] = {.phase_arrivals = count};
-  }
-  void arrive_at(const void* address) {
-    barrier& at = split_.at(address);
-    release(&at.words[at.generation % 2]);
-    arrive(at, at.phase_arrivals);
-  }
-  void wait_for_phase(const void* address, unsigned parity) {
-    barrier& at = split_.at(address);
-    if (at.generation % 2 == parity) sleep(at);
-    acquire(&at.words[parity]);
-  }
+  void wait_as_poller() { sleep(polled_); }
+  void wake_pollers() { ++polled_.generation; }
 
   const std::array<unsigned, warp_lanes>& exchange(unsigned word) {
     barrier& warp = shuffles_[threadIdx.x / warp_lanes];
@@ -99,7 +86,7 @@ class machine {
 
  private:
   void run_block(unsigned count) {
-    for (barrier& named : named_) named.arrived = 0;
+    block_.arrived = 0;
     for (barrier& warp : warps_) warp.arrived = 0;
     for (barrier& warp : shuffles_) warp.arrived = 0;
     for (unsigned t = 0; t < count; ++t) prepare(threads_[t]);
@@ -150,16 +137,13 @@ class machine {
     thread.scheduler = std::move(thread.scheduler).resume();
   }
 
-  /// Whether this was the last arrival.
-  static bool arrive(barrier& at, unsigned count) {
-    if (++at.arrived != count) return false;
+  void wait(barrier& at, unsigned count) {
+    if (++at.arrived != count) {
+      sleep(at);
+      return;
+    }
     at.arrived = 0;
     ++at.generation;
-    return true;
-  }
-
-  void wait(barrier& at, unsigned count) {
-    if (!arrive(at, count)) sleep(at);
   }
 
   void sleep(const barrier& at) {
@@ -179,9 +163,8 @@ class machine {
 
   std::mutex mutex_;
   std::array<gpu_thread, most_threads> threads_;
-  std::array<barrier, 16> named_;
+  barrier block_, polled_;
   std::array<barrier, most_threads / warp_lanes> warps_, shuffles_;
-  std::map<const void*, barrier> split_;
   const std::function<void()>* kernel_ = nullptr;
   void* host_ = nullptr;
   char started_ = 0, ended_ = 0;
@@ -195,16 +178,12 @@ machine& the_machine() {
 
 }  // namespace
 
-void block_barrier() { named_barrier(0, blockDim.x); }
-void named_barrier(unsigned id, unsigned count) { the_machine().order_named(id, count); }
-void start_phases(const void* address, unsigned arrivals) {
-  the_machine().start_phases(address, arrivals);
+void block_barrier() { the_machine().order_block(); }
+void wait_as_poller() { the_machine().wait_as_poller(); }
+void wake_pollers() { the_machine().wake_pollers(); }
+void wait_for_ever() {
+  for (;;) wait_as_poller();
 }
-void arrive(const void* address) { the_machine().arrive_at(address); }
-void wait_for_phase(const void* address, unsigned parity) {
-  the_machine().wait_for_phase(address, parity);
-}
-void wait_for_ever() { named_barrier(0, ~0U); }
 void warp_barrier() { the_machine().order_warp(); }
 std::array<unsigned, 32> exchange(unsigned word) { return the_machine().exchange(word); }
 

@@ -18,12 +18,10 @@ inline bool blocks_run_backwards = false;
 
 /// Waits for the block, and orders memory across it.
 void block_barrier();
-/// The same for the `count` threads that name this barrier, from 1 to 15.
-void named_barrier(unsigned id, unsigned count);
-/// A barrier that an address names, whose phases end after so many arrivals each.
-void start_phases(const void* address, unsigned arrivals);
-void arrive(const void* address);
-void wait_for_phase(const void* address, unsigned parity);
+/// A thread that polls memory waits until some other has written what pollers may want. Neither
+/// orders memory.
+void wait_as_poller();
+void wake_pollers();
 /// Makes the grid end in a deadlock.
 void wait_for_ever();
 /// Waits for the warp, and orders memory across it.

@@ -65,20 +65,24 @@ TEST_F(Handover, OnceEachShowsEveryLaneEveryValueInOrder) {
   EXPECT_EQ(strays[0], 0);
 }
 
-constexpr int rounds = emulated ? 20 : 60;
+constexpr int rounds = emulated ? 28 : 60;
 
 TILEFOLD_HOST_DEVICE unsigned next(unsigned own, unsigned got) { return 31 * own + got; }
 
-/// Each round's value depends on the last. On a GPU, warps take turns to dawdle.
-template <int Words, template <class> class Relay>
+/// Each round's value depends on the last. Warps take turns to dawdle, for long enough that their
+/// neighbours run as far ahead as they may.
+template <int Words>
 __global__ void pass_along(unsigned rounds_a_relay, unsigned* out) {
   using message = tf::vec<unsigned, Words>;
-  __shared__ typename Relay<message>::storage storage;
+  __shared__ typename tf::block::relay<message>::storage storage;
   unsigned own = threadIdx.x;
   for (unsigned round = 0; round < rounds;) {
-    Relay<message> relay(storage);
+    tf::block::relay<message> relay(storage);
     for (unsigned made = 0; made < rounds_a_relay && round < rounds; ++made, ++round) {
-      if (!emulated && (round + threadIdx.x / 32 * 3) % 7 == 0) __nanosleep(500);
+      for (int k = 0; k < 30 && (round + threadIdx.x / 32 * 3) % 13 == 0; ++k) {
+        if (!emulated) __nanosleep(50);
+        __syncwarp();
+      }
       message sent;
       for (int w = 0; w < Words; ++w) sent[w] = own + w;
       const message got = relay(sent, tf::detail::filled<message>(round));
@@ -89,11 +93,7 @@ __global__ void pass_along(unsigned rounds_a_relay, unsigned* out) {
   out[tf::block::thread_in_grid()] = own;
 }
 
-template <class T>
-using relay_of_older_cards =
-    tf::detail::relay_by<T, tf::detail::meeting_relay<tf::detail::piece_of<T>>>;
-
-template <int Words, template <class> class Relay = tf::block::relay>
+template <int Words>
 void check_relay(int threads, unsigned rounds_a_relay = rounds) {
   std::vector<unsigned> expected(threads);
   std::iota(expected.begin(), expected.end(), 0);
@@ -106,7 +106,7 @@ void check_relay(int threads, unsigned rounds_a_relay = rounds) {
   }
   const int blocks = emulated ? 2 : 150;
   array<unsigned> out(index_t{blocks} * threads);
-  start(blocks, threads, pass_along<Words, Relay>, rounds_a_relay, out.data());
+  start(blocks, threads, pass_along<Words>, rounds_a_relay, out.data());
   for (index_t t = 0; t < std::ssize(out); ++t)
     ASSERT_EQ(out[t], expected[t % threads]) << "thread " << t << " in blocks of " << threads;
 }
@@ -114,17 +114,11 @@ void check_relay(int threads, unsigned rounds_a_relay = rounds) {
 TEST_F(Handover, RelayInALoop) {
   for (const int threads : {32, 64, 96, 1024}) check_relay<1>(threads);
 }
-TEST_F(Handover, RelayByNamedBarriers) {
-  for (const int threads : {32, 64, 96, 480, 512, 544})
-    check_relay<1, relay_of_older_cards>(threads);
-}
 TEST_F(Handover, OneStorageServesRelayAfterRelay) {
-  for (const unsigned rounds_a_relay : {1, 3, 8, 11}) {
-    check_relay<1>(160, rounds_a_relay);
-    check_relay<1, relay_of_older_cards>(160, rounds_a_relay);
-  }
+  for (const unsigned rounds_a_relay : {1, 3, 8, 11}) check_relay<1>(160, rounds_a_relay);
 }
 TEST_F(Handover, RelayOfAValueThatTakesSeveralSteps) {
+  check_relay<2>(128);
   check_relay<3>(128);
   check_relay<70>(128);
 }

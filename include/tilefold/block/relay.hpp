@@ -1,148 +1,90 @@
 // Hands a value from each warp to the next.
 #pragma once
 
-#include "barriers.hpp"
+#include "tagged.hpp"
 
 namespace tilefold {
 namespace detail {
 
-/// A ring of `Depth` slots lies between two warps, so that either can run a few steps ahead. In
-/// each step a warp waits at one barrier of its own, until the warp below has filled this step's
-/// slot, and the warp above has emptied the one that this warp fills next. Every lane that read a
-/// slot arrives: one could speak for its warp, but compute-sanitizer would then report a race.
-template <class Piece, int Depth>
-class ring_relay {
-  static constexpr int lead = Depth - 2;  // steps from the upper warp's arrival to the wait for it
-  struct cell {
-    split_barrier barrier;
-    Piece slot;
-  };
+/// Passes `Words` words, an odd number. Each warp has a ring of cells, and in each step waits for
+/// one to hold that step's tag throughout. The warp below writes its words. The warp above writes
+/// the receipt, which says that it has read the cell that this warp fills next.
+template <int Words>
+class word_relay {
+  using cell = vec<tagged_pair, (Words + 1) / 2>;
+  static constexpr unsigned depth = 8;
+  /// Steps from the writing of a receipt to the wait for it, and so how far a warp can run ahead.
+  static constexpr unsigned lead = depth - 2;
+  /// Tags count in bytes, so that a tag's low bits are its cell's place in a ring.
+  static constexpr unsigned step = sizeof(cell);
 
  public:
   struct storage {
-    cell rings[warp_lanes][Depth];
+    cell rings[warp_lanes][depth];
+    /// For lanes with nothing to say: a branch around their post costs 16% of a short step on an
+    /// H100.
+    tagged_word unread[warp_lanes + depth * step / sizeof(tagged_word)];
   };
 
-  TILEFOLD_DEVICE TILEFOLD_INLINE explicit ring_relay(storage& shared)
-      : ring_(kept_in_register(shared.rings[threadIdx.x / warp_lanes])),
-        has_lower_(threadIdx.x >= warp_lanes),
-        has_upper_((threadIdx.x | (warp_lanes - 1)) + 1 < blockDim.x) {
-    if (lane_in_warp() < Depth)
-      ring_[lane_in_warp()].barrier.start((has_upper_ ? warp_lanes : 0) + 1);
-    aim();
-    __syncthreads();
-    for (int k = 0; k < lead && has_upper_; ++k) ring_[k].barrier.arrive();
-  }
-  ring_relay(const ring_relay&) = delete;
-  ring_relay& operator=(const ring_relay&) = delete;
-
-  /// The storage can serve again once the upper warp's last arrivals are in.
-  TILEFOLD_DEVICE TILEFOLD_INLINE ~ring_relay() {
-    __syncwarp();
-    if (lane_in_warp() >= Depth) return;
-    split_barrier& barrier = ring_[lane_in_warp()].barrier;
-    const unsigned ahead = (lane_in_warp() - step_) % Depth;
-    if (ahead < lead) {
-      barrier.arrive();
-      barrier.wait((step_ + ahead) / Depth % 2);
-    }
-    barrier.end();
-  }
-
-  TILEFOLD_DEVICE TILEFOLD_INLINE void pass(const Piece& given, Piece& got) {
-    __syncwarp();
-    if (lane_in_warp() == warp_lanes - 1 && has_upper_) {
-      own_->slot = given;
-      own_[Depth].barrier.arrive();
-    }
-    if (threadIdx.x == 0) own_->barrier.arrive();  // for the warp that is not there
-    own_->barrier.wait(parity_);
-    if (has_lower_) {
-      got = own_[-Depth].slot;
-      later_[-Depth].barrier.arrive();
-    }
-    ++step_;
-    aim();  // while the read is under way
-  }
-
- private:
-  TILEFOLD_DEVICE TILEFOLD_INLINE void aim() {
-    own_ = ring_ + step_ % Depth;
-    later_ = ring_ + (step_ + lead) % Depth;
-    parity_ = step_ / Depth % 2;
-  }
-
-  cell *ring_, *own_, *later_;
-  bool has_lower_, has_upper_;
-  unsigned step_ = 0, parity_;
-};
-
-/// For cards with no split barriers. Neighbours meet at a named one, even pairs before odd ones, or
-/// a wait would run down the whole chain. Two slots take turns.
-template <class Piece>
-class meeting_relay {
- public:
-  struct storage {
-    Piece slots[2][warp_lanes];
-  };
-
-  TILEFOLD_DEVICE TILEFOLD_INLINE explicit meeting_relay(storage& shared) : shared_(&shared) {
-    __syncthreads();  // an earlier relay may still read this storage
-  }
-  meeting_relay(const meeting_relay&) = delete;
-  meeting_relay& operator=(const meeting_relay&) = delete;
-  ~meeting_relay() = default;
-
-  TILEFOLD_DEVICE TILEFOLD_INLINE void pass(const Piece& given, Piece& got) {
+  TILEFOLD_DEVICE TILEFOLD_INLINE explicit word_relay(storage& shared) {
     const int warp = thread_in_block() / warp_lanes;
-    const int warps = block_threads() / warp_lanes;
-    Piece* const slots = shared_->slots[step_++ % 2];
-    if (lane_in_warp() == warp_lanes - 1) slots[warp] = given;
-    if (warps > named_barriers) {
-      __syncthreads();
-    } else {
-      for (int turn = 1; turn <= 2; ++turn) {
-        const int upper = warp + (warp + turn) % 2;
-        if (upper > 0 && upper < warps) meet_at(upper);
-      }
+    const unsigned lane = lane_in_warp();
+    // The last lane posts up, and the first down. Where no warp is there, it plays that one's part.
+    const bool upward = lane == warp_lanes - 1;
+    const bool speaks = upward || lane == 0;
+    const unsigned other = warp + (upward ? 1 : -1);
+    const bool is_there = other < blockDim.x / warp_lanes;
+    const bool sends = speaks && upward == is_there;
+    cell& first = shared.rings[is_there ? other : warp][0];
+    tagged_word* const to = !speaks ? shared.unread + lane
+                            : sends ? first[0].words
+                                    : receipt_of(first);
+    // A shuffle from the lane itself keeps a value in a register, and hides that lanes share it.
+    own_ = kept_in_register(shared.rings[warp], lane);
+    to_ = kept_in_register(to, lane);
+    lead_ = from_lane(sends ? 0 : lead * step, lane);
+    has_lower_ = from_lane(warp > 0, lane);
+
+    __syncthreads();  // an earlier relay may still use this storage
+    if (lane < depth) {
+      own_[lane] = {};
+      if (lane <= lead) *receipt_of(own_[lane]) = tagged(0, lane * step);
     }
-    if (warp > 0) got = slots[warp - 1];
+    __syncthreads();
+  }
+  word_relay(const word_relay&) = delete;
+  word_relay& operator=(const word_relay&) = delete;
+  ~word_relay() = default;
+
+  /// Warp 0 keeps what it has in `got`.
+  TILEFOLD_DEVICE TILEFOLD_INLINE void pass(const vec<unsigned, Words>& given,
+                                            vec<unsigned, Words>& got) {
+    const unsigned tag = tag_ + lead_;
+    repeat<Words>(
+        [&](int w) { post(place_of(tag, to_) + (lead_ == 0 ? w : 0), tagged(given[w], tag)); });
+    repeat<cell::size()>([&](int pair) {
+      const vec<unsigned, 2> values = poll(&(*place_of(tag_, own_))[pair], tag_);
+      if (!has_lower_) return;
+      got[2 * pair] = values[0];
+      if (2 * pair + 1 < Words) got[2 * pair + 1] = values[1];
+    });
+    tag_ += step;
   }
 
  private:
-  storage* shared_;
-  unsigned step_ = 0;
-};
-
-/// A value passes in pieces, which bounds the shared memory.
-template <class T>
-using piece_of = vec<unsigned, lesser((bytes_of<T> + 3) / 4, 8)>;
-
-template <class T, class Way = choose<has_split_barriers, ring_relay<piece_of<T>, 8>,
-                                      meeting_relay<piece_of<T>>>>
-class relay_by {
-  static_assert(__is_trivially_copyable(T), "tilefold: the value must be trivially copyable");
-
- public:
-  using storage = typename Way::storage;
-
-  TILEFOLD_DEVICE TILEFOLD_INLINE explicit relay_by(storage& shared) : way_(shared) {}
-
-  TILEFOLD_DEVICE TILEFOLD_INLINE T operator()(const T& value, T first) {
-    constexpr int size = lesser(bytes_of<T>, bytes_of<piece_of<T>>);
-    for (int done = 0; done < bytes_of<T>; done += size) {
-      const int start = lesser(done, bytes_of<T> - size);
-      piece_of<T> given{}, got{};
-      memcpy(&given, reinterpret_cast<const char*>(&value) + start, size);
-      memcpy(&got, reinterpret_cast<const char*>(&first) + start, size);
-      way_.pass(given, got);
-      memcpy(reinterpret_cast<char*>(&first) + start, &got, size);
-    }
-    return first;
+  TILEFOLD_DEVICE TILEFOLD_INLINE static tagged_word* receipt_of(cell& own) {
+    return &own[Words / 2].words[1];
+  }
+  template <class T>
+  TILEFOLD_DEVICE TILEFOLD_INLINE static T* place_of(unsigned tag, T* in_first_cell) {
+    return reinterpret_cast<T*>(reinterpret_cast<char*>(in_first_cell) +
+                                (tag & (depth - 1) * step));
   }
 
- private:
-  Way way_;
+  cell* own_;
+  tagged_word* to_;
+  unsigned tag_ = step, lead_;
+  bool has_lower_;
 };
 
 }  // namespace detail
@@ -153,8 +95,32 @@ namespace block {
 /// every lane of warp w the `value` that the last lane of warp w - 1 passed in the same call, and
 /// warp 0 `first`. Every thread must make every call, but a warp waits only for its neighbours.
 template <class T>
-struct relay : detail::relay_by<T> {
-  using detail::relay_by<T>::relay_by;
+class relay {
+  static_assert(__is_trivially_copyable(T), "tilefold: the value must be trivially copyable");
+  static constexpr int bytes = detail::bytes_of<T>;
+  /// A value passes in pieces, which bounds the shared memory.
+  static constexpr int words = bytes <= 4 ? 1 : 3;
+
+ public:
+  using storage = typename detail::word_relay<words>::storage;
+
+  TILEFOLD_DEVICE TILEFOLD_INLINE explicit relay(storage& shared) : words_(shared) {}
+
+  TILEFOLD_DEVICE TILEFOLD_INLINE T operator()(const T& value, T first) {
+    constexpr int size = detail::lesser(bytes, 4 * words);
+    for (int done = 0; done < bytes; done += size) {
+      const int start = detail::lesser(done, bytes - size);
+      vec<unsigned, words> given{}, got{};
+      memcpy(&given, reinterpret_cast<const char*>(&value) + start, size);
+      memcpy(&got, reinterpret_cast<const char*>(&first) + start, size);
+      words_.pass(given, got);
+      memcpy(reinterpret_cast<char*>(&first) + start, &got, size);
+    }
+    return first;
+  }
+
+ private:
+  detail::word_relay<words> words_;
 };
 
 }  // namespace block

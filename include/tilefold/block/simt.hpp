@@ -89,13 +89,18 @@ TILEFOLD_DEVICE TILEFOLD_INLINE void for_each_cell(int count, F f) {
   __syncthreads();
 }
 
-/// The same address in shared memory, which the whole warp must give. The compiler would work out a
-/// plain one anew at each use, and turn a guarded store to it into a branch.
+#ifndef TILEFOLD_EMULATOR
+TILEFOLD_DEVICE TILEFOLD_INLINE unsigned shared_address(const void* shared) {
+  return static_cast<unsigned>(__cvta_generic_to_shared(shared));
+}
+#endif
+
+/// The address in shared memory that `lane` gives, which must be this lane's too. The compiler
+/// would work out a plain one anew at each use, and turn a guarded store to it into a branch.
 template <class T>
-TILEFOLD_DEVICE TILEFOLD_INLINE T* kept_in_register(T* shared) {
+TILEFOLD_DEVICE TILEFOLD_INLINE T* kept_in_register(T* shared, [[maybe_unused]] int lane = 0) {
 #ifdef __CUDA_ARCH__
-  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));
-  return static_cast<T*>(__cvta_shared_to_generic(from_lane(address, 0)));
+  return static_cast<T*>(__cvta_shared_to_generic(from_lane(shared_address(shared), lane)));
 #else
   return shared;
 #endif
