@@ -18,6 +18,10 @@
 // IWYU pragma: end_exports
 
 #pragma GCC visibility push(default)
+namespace tilefold::detail::engine {
+struct caller;
+}
+
 namespace tilefold::formula {
 
 /// A formula is wrong. The message quotes it, with a caret under the place.
@@ -31,6 +35,7 @@ struct executor {
   std::variant<cpu, gpu> on;
   bool plans_only = false;
   std::ostream* report = nullptr;
+  const detail::engine::caller* caller = nullptr;  ///< for the Python package alone
 
   executor(cpu given) : on(given) {}
   executor(gpu given) : on(given) {}

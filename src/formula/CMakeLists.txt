@@ -41,7 +41,8 @@ target_compile_definitions(formula_compiler PUBLIC TILEFOLD_TOOLKIT_LIBRARIES="$
 
 # nvcc compiles no kernel here but CUB's.
 join_sources(launches launches.cu gpu/fourier.cu gpu/run.cu)
-target_sources(tilefold_formula PRIVATE ${launches} gpu/load.cpp)
+join_sources(runtime runtime.cpp gpu/load.cpp gpu/machine.cpp)
+target_sources(tilefold_formula PRIVATE ${launches} ${runtime})
 # With that PTX they run wherever NVRTC's kernels do, whatever GPU the library was built for.
 set_source_files_properties(${launches} PROPERTIES COMPILE_OPTIONS -gencode=arch=compute_75,code=compute_75)
 target_link_libraries(tilefold_formula PRIVATE formula_compiler)

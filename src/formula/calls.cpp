@@ -165,7 +165,7 @@ prepared prepare(std::string_view formula, const formula::data& names, const for
   call.set_offsets(options.offsets);
   call.set_term(call.read({"formula", formula}).at);
   if (options.keep && call.nodes[call.job.term].width > 0)
-    refuse("keep is for scalars, but the formula is a vector");
+    refuse("keep is for scalars, but the formula is a vector. Pick a component, as in x[i][0]");
   call.set_where(options.where);
   return call.finish("reduce");
 }

@@ -4,6 +4,7 @@
 #include <tilefold/core/fourier_job.hpp>
 
 #include "request.hpp"
+#include "slices.hpp"
 
 namespace tilefold::detail::engine {
 
@@ -66,6 +67,28 @@ struct fourier_request {
         times, frequencies);
   }
 };
+
+template <class T>
+view<T> slice_of(const view<T>& items, range own) {
+  return {&items[own.begin], own.end - own.begin, items.stride()};
+}
+inline even_axis slice_of(const even_axis& axis, range own) {
+  return {axis[own.begin], axis.step, own.end - own.begin};
+}
+
+/// Returns `run(job)`, or runs it on multiples of `unit` frequencies, with about `terms` in each.
+template <class Job, class Run>
+plan run_in_slices(const Job& job, const caller* from, double terms, index_t unit, const Run& run) {
+  const slices all(from, job.frequencies.size(), static_cast<double>(job.values.size()) / terms,
+                   unit);
+  if (job.dft.length > 0 || !all.are_several()) return run(job);
+  return all.for_each(*from, [&](range own) {
+    Job slice = job;
+    slice.output.values = slice_of(job.output.values, own);
+    slice.frequencies = slice_of(job.frequencies, own);
+    return run(slice);
+  });
+}
 
 plan run_on_cpu(fourier_request& sum, const formula::executor& on);
 plan run_on_gpu(fourier_request& sum, const formula::executor& on);

@@ -14,6 +14,15 @@ bool request::is_transposed() const {
   return balance > 0;
 }
 
+double request::item_cost() const {
+  constexpr int of_fold = 4;
+  constexpr int of_bin = 16;
+  const std::vector<id> needed = nodes.needed_by(roots());
+  const index_t cost =
+      nodes.cost_of(needed) + index_t{components()} * (is_scatter() ? of_bin : of_fold);
+  return static_cast<double>(cost) * static_cast<double>(is_box() ? 1 : lesser(width, bins + 1));
+}
+
 std::vector<index_t> request::host_offsets() const {
   std::vector<index_t> copy = copy_as<index_t>(offsets.value());
   if (copy.back() > columns)

@@ -1,6 +1,7 @@
 // A call whose formulas are typed and whose arrays are checked, ready for an executor.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <ostream>
@@ -33,6 +34,15 @@ struct result {
 
 struct generated;
 
+/// How far a watched call on the CPU has come.
+struct progress {
+  std::atomic<index_t> items = 0;
+  std::atomic<bool> must_stop = false;
+  std::atomic<bool> has_stopped = false;  // and so left some work undone
+
+  bool stops() { return must_stop.load(std::memory_order_relaxed) && (has_stopped = true); }
+};
+
 struct request {
   call_kind does;
   graph nodes = {};
@@ -56,7 +66,15 @@ struct request {
   bool accumulates = false;
   /// From its first run on a GPU.
   std::shared_ptr<generated> source = {};
+  progress* watched = nullptr;
 
+  bool stops() const { return watched != nullptr && watched->stops(); }
+  bool has_stopped() const { return watched != nullptr && watched->has_stopped; }
+  double items() const {
+    return static_cast<double>(offsets ? 1 : rows) * static_cast<double>(columns);
+  }
+  /// Roughly, in instructions.
+  double item_cost() const;
   std::array<id, 4> roots() const { return {term, where, decay, key}; }
   bool is_idle() const { return results[0].to.size() == 0 || (offsets && rows == 0); }
   bool is_scatter() const { return does >= call_kind::scatter; }

@@ -184,7 +184,7 @@ class parser {
     constexpr std::pair<std::string_view, const char*> habits[] = {
         {"^", "A power is **"},
         {"&", "Write 'and'"},
-        {"|", "Write 'or'"},
+        {"|", "Write 'or', or dot(a, b)"},
         {"!", "Write 'not'"},
         {"~", "Write 'not'"},
         {"=", "Equality is =="},

@@ -6,6 +6,9 @@
 
 namespace tilefold::detail {
 
+/// Of the sources that the pairs kernel holds in shared memory.
+inline constexpr int most_tile_bytes = 16384;
+
 /// A job leaves those that it has no use for as they start.
 struct job_sizes {
   int element_bytes = 0, pack = 1;       // of a row or a sequence of items: see sequences.hpp

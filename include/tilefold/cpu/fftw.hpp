@@ -7,10 +7,8 @@
 #include <cstdlib>
 #include <new>
 
-#include "../core/fft_steps.hpp"
-#include "../core/plan.hpp"
+#include "fft.hpp"
 #include "plan_cache.hpp"
-#include "threads.hpp"
 
 namespace tilefold::detail {
 
@@ -35,8 +33,6 @@ TILEFOLD_FFTW_API(float, fftwf_)
 TILEFOLD_FFTW_API(double, fftw_)
 #undef TILEFOLD_FFTW_API
 
-/// What FFTW's SIMD code needs, and `new` gives.
-inline constexpr int fftw_alignment = 16;
 /// Only FFTW's execute calls are thread-safe.
 inline std::mutex fftw_planner;
 
@@ -53,8 +49,8 @@ class fftw_transform {
     const std::unique_ptr<char, void (*)(void*)> wisdom(api::save_wisdom(), std::free);
     api::forget_wisdom();
     const fftw_iodim64 axis{length, 1, 1};
-    alignas(fftw_alignment) number from;  // an estimate looks only at these addresses
-    alignas(fftw_alignment) number to;
+    alignas(fft_alignment) number from;  // an estimate looks only at these addresses
+    alignas(fft_alignment) number to;
     if constexpr (vector<Sample>) {
       handle_ = api::plan_complex(1, &axis, 0, nullptr, &from, &to, FFTW_FORWARD, FFTW_ESTIMATE);
     } else {
@@ -86,26 +82,9 @@ class fftw_transform {
 
 template <class Job>
 plan run_fftw(const Job& job, const cpu_options& options) {
-  using sample = typename Job::sample_type;
-  using number = complex<typename Job::real_type>;
-  const sample* signal = as_signal(job, fftw_alignment);
-  number* spectrum = as_spectrum(job, fftw_alignment);
-  const index_t done = spectrum == nullptr ? 0 : spectrum_size(job);
-  const index_t copied = signal == nullptr ? job.dft.length : 0;
-  const plan chosen{
-      .executor = "cpu",
-      .kernel = "FFTW",
-      .scratch_bytes = copied * bytes_of<sample> + (spectrum_size(job) - done) * bytes_of<number>};
-  if (options.dry) return chosen;
-
-  const auto own_signal = std::make_unique_for_overwrite<sample[]>(copied);
-  const auto own_spectrum = std::make_unique_for_overwrite<number[]>(spectrum_size(job) - done);
-  if (spectrum == nullptr) spectrum = own_spectrum.get();
-  run_each(options, fill_signal<Job>{job, own_signal.get()}, copied);
-  cached_plan<fftw_transform<sample>>(job.dft.length)
-      ->run(signal == nullptr ? own_signal.get() : signal, spectrum);
-  run_each(options, read_spectrum<Job>{job, spectrum, done}, job.output.size() - done);
-  return chosen;
+  return run_fft(job, options, "FFTW", [&](const auto* signal, auto* spectrum) {
+    cached_plan<fftw_transform<typename Job::sample_type>>(job.dft.length)->run(signal, spectrum);
+  });
 }
 
 }  // namespace tilefold::detail

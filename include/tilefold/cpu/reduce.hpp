@@ -11,7 +11,7 @@ namespace tilefold::detail {
 
 /// Rows whose accumulators a task keeps on its stack.
 template <class Job>
-inline constexpr int most_task_rows = power_of_two_below(65536 / bytes_of<totals_of<Job>>, 512);
+inline constexpr int most_task_rows = task_rows_for(bytes_of<totals_of<Job>>);
 
 /// Where a task's states go: to the output, or to one part of each row.
 template <class Job>

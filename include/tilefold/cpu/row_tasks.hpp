@@ -11,6 +11,11 @@
 
 namespace tilefold::detail {
 
+/// The most rows in a task, whose states stay in the cache.
+constexpr int task_rows_for(index_t state_bytes) {
+  return power_of_two_below(65536 / state_bytes, 512);
+}
+
 struct task_shape {
   range rows, columns;
   index_t task_rows;

@@ -1,6 +1,7 @@
 // Launches kernels through the CUDA runtime. steps.hpp says what a launcher is.
 #pragma once
 
+#include <tuple>
 #include <utility>
 
 #include "../core/plan.hpp"
@@ -10,11 +11,14 @@
 
 namespace tilefold::detail {
 
+struct kernel_facts {
+  int static_bytes, registers, resident_blocks;
+};
+
 template <class... Parameters>
-void describe_kernel(plan& chosen, void (*kernel)(Parameters...), const device_facts& device) {
+kernel_facts facts_of(void (*kernel)(Parameters...), int threads, int dynamic_bytes,
+                      const device_facts& device) {
   const cudaFuncAttributes attributes = attributes_of(kernel);
-  chosen.executor = "gpu";
-  const int dynamic_bytes = chosen.shared_bytes;
   const auto static_bytes = static_cast<int>(attributes.sharedSizeBytes);
   if (dynamic_bytes > attributes.maxDynamicSharedSizeBytes) {
     // To the most that there is, so that no thread's call lowers the limit under another's.
@@ -22,10 +26,23 @@ void describe_kernel(plan& chosen, void (*kernel)(Parameters...), const device_f
                                     device.shared_bytes_per_block - static_bytes),
                "cannot give a kernel its shared memory");
   }
-  chosen.shared_bytes += static_bytes;
-  chosen.registers = attributes.numRegs;
-  chosen.occupancy = static_cast<double>(resident_blocks(kernel, chosen.threads, dynamic_bytes)) *
-                     chosen.threads / device.threads_per_multiprocessor;
+  return {static_bytes, attributes.numRegs, resident_blocks(kernel, threads, dynamic_bytes)};
+}
+
+template <class... Parameters>
+void describe_kernel(plan& chosen, void (*kernel)(Parameters...), const device_facts& device) {
+  // Asking takes CUDA microseconds, so a repeated call does not.
+  using question = std::tuple<void (*)(Parameters...), int, int, int>;
+  thread_local std::pair<question, kernel_facts> last{};
+  const question asked{kernel, current_device(), chosen.threads, chosen.shared_bytes};
+  if (asked != last.first)
+    last = {asked, facts_of(kernel, chosen.threads, chosen.shared_bytes, device)};
+  const kernel_facts& facts = last.second;
+  chosen.executor = "gpu";
+  chosen.shared_bytes += facts.static_bytes;
+  chosen.registers = facts.registers;
+  chosen.occupancy = static_cast<double>(facts.resident_blocks) * chosen.threads /
+                     device.threads_per_multiprocessor;
 }
 
 /// The part of a launcher that knows no kernel.

@@ -136,6 +136,7 @@ inline pairs_plan plan_parts(const pairs_shape& shape, const device_facts& devic
               target_blocks, static_cast<int>(parts),
               sources,       cost};
     }
+    if (sources == shape.batch) break;  // parts get no shorter
   }
   return best;
 }

@@ -21,7 +21,9 @@ struct pair_shape {
   int most_targets;
 
   TILEFOLD_HOST_DEVICE constexpr explicit pair_shape(const job_sizes& sizes)
-      : tile(sizes.inner_bytes <= 16384 ? power_of_two_below(16384 / sizes.inner_bytes, 512) : 0),
+      : tile(sizes.inner_bytes <= most_tile_bytes
+                 ? power_of_two_below(most_tile_bytes / sizes.inner_bytes, 512)
+                 : 0),
         batch(power_of_two_below(lesser(512 / sizes.inner_bytes, 64 / sizes.value_bytes), 8)),
         most_targets(power_of_two_below(
             lesser(512 / sizes.outer_bytes, 256 / sizes.accumulator_bytes), 4)) {}

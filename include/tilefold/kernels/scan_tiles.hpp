@@ -66,7 +66,7 @@ struct scan_tiles_kernel {
     constexpr scan_shape shape(sizes_of<Job>());
     __shared__ staged_states<job_state<Job>, shape.capacity> states;
     // A reversed scan takes the tiles, the threads' runs and their slots from the other end.
-    const bool reverse = job.options.reverse;
+    const bool reverse = job.reverses();
     const unsigned turn = chain.words == nullptr ? blockIdx.x : chain.take_ticket();
     const auto tile =
         cut.template open<shape.capacity>(job, reverse ? chain.tiles - 1 - turn : turn);
@@ -126,9 +126,9 @@ struct scan_tiles_kernel {
     const auto of_warps = scan_warps<warps>(fold, lanes.through, lanes.restarts != 0);
     job_state<Job> outside = of_warps.below(fold, warp);
     if (chain.words != nullptr) {
-      const range row = tile.row_span(job, job.options.reverse);
-      const index_t first = job.options.reverse ? chain.tiles - 1 - (row.end - 1) / shape.capacity
-                                                : row.begin / shape.capacity;
+      const range row = tile.row_span(job, job.reverses());
+      const index_t first = job.reverses() ? chain.tiles - 1 - (row.end - 1) / shape.capacity
+                                           : row.begin / shape.capacity;
       const job_state<Job> of_tiles =
           chain.before(fold, static_cast<unsigned>(clamp<index_t>(first, 0, turn)), turn,
                        from_lane(of_warps.through, warps - 1), of_warps.restarts != 0);
@@ -206,6 +206,7 @@ struct scan_tiles_kernel {
       store_packs<pack>(job.output.row(corner.row), corner.column + lead, results, step);
       return;
     }
+    TILEFOLD_ROLLED
     for (int p = start + lane_in_warp(); p < lesser(start + elements * warp_lanes, tile.end);
          p += warp_lanes) {
       if (p < tile.begin) continue;

@@ -182,7 +182,7 @@ plan reduce_on_cpu(const request& job, std::span<const index_t> offsets,
         with_number(job.term_kind(), [&]<class T>(T) { return folder_for<T>(job, out); }));
     state_bytes += folders.back()->state_bytes();
   }
-  const int most_rows = power_of_two_below(65536 / state_bytes, 512);
+  const int most_rows = task_rows_for(state_bytes);
 
   const auto run_task = [&](range rows, range columns, index_t part, int thread) {
     walker& tiles = walkers[thread];

@@ -87,7 +87,7 @@ class filler {
   void add_weights(int count, range slice, total_of<T>* totals) {
     const lanes weights = items_(job_.term);
     const int components = job_.components();
-    for (int k = 0; k < count; ++k) {
+    for (int k = 0; k < count && !job_.stops(); ++k) {
       const range window = window_of(k, slice);
       for (index_t bin = window.begin; bin < window.end; ++bin) {
         for (int c = 0; c < components; ++c) {
@@ -101,7 +101,7 @@ class filler {
   template <class T>
   void add_pulses(int count, range slice, total_of<T>* totals) {
     int used = 0;
-    for (int k = 0; k < count; ++k) {
+    for (int k = 0; k < count && !job_.stops(); ++k) {
       for (range window = window_of(k, slice); window.begin < window.end;) {
         const auto taken =
             static_cast<int>(lesser<index_t>(window.end - window.begin, length_ - used));
@@ -161,13 +161,14 @@ plan scatter_as(const request& job, std::vector<filler>& fillers, const cpu_opti
   scatter_layout layout{job.rows * job.columns, job.bins,           width, components, false,
                         same<T, double>,        fillers[0].length()};
   if (!job.is_box()) {
+    if (job.watched != nullptr) layout.abandoned = &job.watched->has_stopped;
     return scatter_in_parts<total_of<T>>(
         layout, options,
         [&](index_t share, index_t shares, range slice, total_of<T>* totals, int thread) {
           fillers[thread].fill<T>(share, shares, slice, totals);
         },
         [&](const total_of<T>* totals, range bins) {
-          for (int c = 0; c < components; ++c) {
+          for (int c = 0; c < components && !job.has_stopped(); ++c) {
             for (index_t bin = bins.begin; bin < bins.end; ++bin)
               output(c).put(bin, 0, totals[bin * components + c]);
           }
@@ -181,7 +182,7 @@ plan scatter_as(const request& job, std::vector<filler>& fillers, const cpu_opti
         fillers[thread].fill<index_t>(share, shares, slice, totals);
       },
       [&](const index_t* totals, range bins) {
-        for (int c = 0; c < components; ++c) {
+        for (int c = 0; c < components && !job.has_stopped(); ++c) {
           const box_output<T, box<T>> boxes{output(c),
                                             {job.term == no_node ? 1 : *height[job.term].of<T>(c)}};
           count_boxes(totals, width, bins,

@@ -41,7 +41,7 @@ std::vector<id> walker::given_that_depend_on(std::initializer_list<const stage*>
 }
 
 void walker::walk(range rows, range columns, const taker& take) {
-  for (index_t top = rows.begin; top < rows.end; top += length_) {
+  for (index_t top = rows.begin; top < rows.end && !job_.stops(); top += length_) {
     const range block{top, lesser(top + length_, rows.end)};
     const segment all{0, top, static_cast<int>(block.end - top), 0};
     along_i_.run({&all, 1});
@@ -50,10 +50,11 @@ void walker::walk(range rows, range columns, const taker& take) {
 }
 
 void walker::walk_dense(range rows, range columns, const taker& take) {
-  for (index_t left = columns.begin; left < columns.end; left += window_) {
+  for (index_t left = columns.begin; left < columns.end && !job_.stops(); left += window_) {
     const auto width = static_cast<int>(lesser<index_t>(window_, columns.end - left));
     const index_t top = job_.order < 0 ? greater(rows.begin, left) : rows.begin;
     const index_t bottom = job_.order > 0 ? lesser(rows.end, left + width) : rows.end;
+    count_done((rows.end - rows.begin) * width);
     if (top >= bottom) continue;
     const segment all{0, left, width, 0};
     along_j_.run({&all, 1});
@@ -78,15 +79,23 @@ void walker::walk_ragged(range rows, range columns, const taker& take) {
       if (count_ == length_) flush(take);
     }
   }
+  count_done(lesser(offsets_[rows.end], columns.end) -
+             greater(offsets_[rows.begin], columns.begin));
   if (count_ > 0) flush(take);
 }
 
 void walker::flush(const taker& take) {
-  for (const id n : of_i_) inner_.spread(n, along_i_[n], layout_);
-  inner_.run(layout_);
-  take(layout_, count_);
+  if (!job_.stops()) {
+    for (const id n : of_i_) inner_.spread(n, along_i_[n], layout_);
+    inner_.run(layout_);
+    take(layout_, count_);
+  }
   layout_.clear();
   count_ = 0;
+}
+
+void walker::count_done(index_t items) const {
+  if (job_.watched != nullptr) job_.watched->items.fetch_add(items, std::memory_order_relaxed);
 }
 
 std::vector<walker> walkers_for(const request& job, const std::vector<id>& roots,

@@ -30,6 +30,7 @@ class walker {
   void walk_dense(range rows, range columns, const taker& take);
   void walk_ragged(range rows, range columns, const taker& take);
   void flush(const taker& take);
+  void count_done(index_t items) const;
 
   const request& job_;
   std::span<const index_t> offsets_;

@@ -50,15 +50,16 @@ struct along_i : opaque_items {
   using value_type = typename Code::of_i;
   static constexpr int bytes = bytes_of<value_type>;
   static constexpr int pack = 1;
+  index_t first;  // above 0 in a long call's later slices
 
   TILEFOLD_DEVICE TILEFOLD_INLINE value_type operator[](index_t i) const {
-    return Code::for_i(given, i);
+    return Code::for_i(given, first + i);
   }
-  TILEFOLD_DEVICE TILEFOLD_INLINE static range partners(range rows, range columns)
+  TILEFOLD_DEVICE TILEFOLD_INLINE range partners(range rows, range columns) const
     requires(Code::order != 0)
   {
-    if (Code::order > 0) return {greater(columns.begin, rows.begin), columns.end};
-    return {columns.begin, lesser(columns.end, rows.end)};
+    if (Code::order > 0) return {greater(columns.begin, first + rows.begin), columns.end};
+    return {columns.begin, lesser(columns.end, first + rows.end)};
   }
 };
 
@@ -87,6 +88,7 @@ struct streamed_along_j : opaque_items {
   using value_type = typename Code::of_j;
   static constexpr int bytes = greater(Code::row_type::bytes, bytes_of<value_type>);
   static constexpr int pack = Code::row_type::pack;
+  index_t first;
 
   template <class Elements>
   TILEFOLD_DEVICE TILEFOLD_INLINE value_type made_from(const Elements& elements) const {
@@ -94,13 +96,13 @@ struct streamed_along_j : opaque_items {
         [&](const auto&... each) { return Code::for_j(given, each...); }, elements);
   }
   TILEFOLD_DEVICE TILEFOLD_INLINE value_type operator[](index_t j) const {
-    return made_from(Code::row(given, 0)[j]);
+    return made_from(Code::row(given, 0)[first + j]);
   }
 };
 
 template <class Code, class Batch>
-TILEFOLD_DEVICE TILEFOLD_INLINE auto load(const streamed_along_j<Code>& items,
-                                          const Batch& wanted) {
+TILEFOLD_DEVICE TILEFOLD_INLINE auto load(const streamed_along_j<Code>& items, Batch wanted) {
+  wanted.first += items.first;
   return [&items, loaded = load(Code::row(items.given, 0), wanted)](int slot) {
     return items.made_from(loaded(slot));
   };
@@ -131,6 +133,7 @@ struct dense_rows : opaque_items {
   TILEFOLD_HOST_DEVICE index_t rows() const { return count; }
   TILEFOLD_HOST_DEVICE index_t columns() const { return width; }
   TILEFOLD_DEVICE TILEFOLD_INLINE row_type row(index_t i) const { return Code::row(given, i); }
+  TILEFOLD_HOST_DEVICE static constexpr bool reverses() { return Code::reverses; }
   TILEFOLD_HOST_DEVICE friend bool is_transposed(const dense_rows& table) {
     return table.transposed;
   }

@@ -6,11 +6,15 @@ namespace tilefold {
 namespace detail::engine {
 namespace {
 
-plan no_gpu(const formula::executor& on) {
-  if (on.report != nullptr) return {.executor = "gpu", .reason = "this build has no CUDA"};
+[[noreturn]] void fail() {
   throw gpu_error(
       "tilefold: tf::gpu needs tilefold::formula to be built with the CUDA toolkit, 12.8 or later "
       "(tf::cpu does not)");
+}
+
+plan no_gpu(const formula::executor& on) {
+  if (on.report == nullptr) fail();
+  return {.executor = "gpu", .reason = "this build has no CUDA"};
 }
 
 }  // namespace
@@ -20,6 +24,13 @@ plan run_on_gpu(request& job, const formula::executor& on) {
   return no_gpu(on);
 }
 plan run_on_gpu(fourier_request&, const formula::executor& on) { return no_gpu(on); }
+
+device_scope::device_scope(int) { fail(); }
+device_scope::~device_scope() = default;
+std::vector<gpu_facts> list_gpus() { fail(); }
+int cuda_version() { return 0; }
+std::string nvrtc_version() { fail(); }
+void load_cufft() { fail(); }
 
 }  // namespace detail::engine
 

@@ -11,6 +11,8 @@
 #include <tuple>
 #include <vector>
 
+#include "../caller.hpp"
+
 namespace tilefold::detail::engine {
 namespace {
 
@@ -63,6 +65,8 @@ disk_cache disk_cache::of_user() {
   }
   return {};
 }
+
+fs::path cache_folder() { return disk_cache::of_user().folder; }
 
 std::optional<std::string> disk_cache::find(std::string_view key) const {
   if (!is_own(folder)) return {};

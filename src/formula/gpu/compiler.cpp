@@ -8,6 +8,7 @@
 #include <memory>
 #include <vector>
 
+#include "../caller.hpp"
 #include "cache.hpp"
 #include "library.hpp"
 
@@ -80,10 +81,17 @@ std::string run_nvrtc(const nvrtc_library& nvrtc, const std::string& source,
   return std::string(symbol) + '\n' + image;
 }
 
+const nvrtc_library& loaded_nvrtc() {
+  static const auto& nvrtc = *new nvrtc_library;  // calls may come while the program ends
+  return nvrtc;
+}
+
 }  // namespace
 
+std::string nvrtc_version() { return loaded_nvrtc().version; }
+
 compiled_kernel compile(const std::string& source, const std::string& entry, int architecture) {
-  static const auto& nvrtc = *new nvrtc_library;  // calls may come while the program ends
+  const nvrtc_library& nvrtc = loaded_nvrtc();
   int known = 0;
   for (const int one : nvrtc.architectures)
     known = one <= architecture ? std::max(known, one) : known;

@@ -11,9 +11,7 @@ plan run_on_gpu(fourier_request& sum, const formula::executor& on) {
   const gpu& where = std::get<gpu>(on.on);
   if (on.report != nullptr && !formula::has_gpu())
     return {.executor = "gpu", .reason = "this machine has no GPU"};
-  basic_launcher<plain_kernels> launcher(
-      where.stream, {static_cast<char*>(where.scratch), static_cast<index_t>(where.scratch_bytes)},
-      on.plans_only);
+  current_device();
   if (sum.output.size() == 0) return {.executor = "gpu"};
   mirror copies(where.stream);
   if (!on.plans_only) {
@@ -30,8 +28,17 @@ plan run_on_gpu(fourier_request& sum, const formula::executor& on) {
     check_apart(scratch, sum.output);
     copies.add_output(sum.output, false);
   }
-  const plan chosen =
-      sum.with_job([&](const auto& job) { return detail::run_on_gpu(launcher, job); });
+  const caller* const from = waiting_caller(on);
+  const auto run = [&](const auto& slice) {
+    basic_launcher<plain_kernels> launcher(where.stream, scratch_of(where), on.plans_only);
+    const plan chosen = detail::run_on_gpu(launcher, slice);
+    if (from != nullptr) wait_for(where.stream);
+    return chosen;
+  };
+  const double term_cost = sum.output.dtype == type::complex64 ? 32 : 32 * float64_cost;
+  const plan chosen = sum.with_job([&](const auto& job) {
+    return run_in_slices(job, from, gpu_slice_cost / term_cost, 512, run);
+  });
   copies.copy_back();
   return chosen;
 }

@@ -18,6 +18,7 @@ struct formula_code {
   struct given {};
   using row_type = view<const of_j>;
   static constexpr int order = 0;
+  static constexpr bool reverses = false;
 };
 struct result_code {
   struct value {};
@@ -49,9 +50,13 @@ class formula_kernels {
  public:
   static constexpr bool sizes_vary = true;
 
-  explicit formula_kernels(const generated& source)
-      : source_(&source),
-        whole_(&kernel_set::of(source.of_results + source.of_formula, current_architecture())) {}
+  explicit formula_kernels(generated& source) : source_(&source) {
+    const int architecture = current_architecture();
+    if (source.kernels.architecture == architecture) return;
+    source.kernels = {architecture,
+                      &kernel_set::of(source.of_results + source.of_formula, architecture),
+                      &kernel_set::of(source.of_results, architecture)};
+  }
 
   template <class Job>
   job_sizes sizes(const Job&) const {
@@ -62,7 +67,7 @@ class formula_kernels {
     static const bool needs_formula =
         std::string_view(typeid(Job).name()).find("formula_code") != std::string_view::npos;
     kernel_set& source =
-        needs_formula ? *whole_ : kernel_set::of(source_->of_results, current_architecture());
+        needs_formula ? *source_->kernels.of_formula : *source_->kernels.of_results;
     if constexpr (planned_job<Job>) {
       const job_sizes planned = sizes_for<Job>();
       return entry_in<Kernel, Job>(source, &planned);
@@ -92,7 +97,6 @@ class formula_kernels {
   }
 
   const generated* source_;
-  kernel_set* whole_;
 };
 
 /// For jobs that hold no formula.

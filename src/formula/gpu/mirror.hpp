@@ -5,6 +5,7 @@
 #include <tilefold/gpu/runtime.hpp>
 
 #include "../arrays.hpp"
+#include "../caller.hpp"
 
 namespace tilefold::detail::engine {
 
@@ -12,9 +13,21 @@ inline bool is_on_host(const named_array& items) {
   return items.size() > 0 && memory_type(items.data) == cudaMemoryTypeUnregistered;
 }
 
+/// The caller, if the call is to block.
+inline const caller* waiting_caller(const formula::executor& on) {
+  return on.caller != nullptr && on.caller->waits && !on.plans_only ? on.caller : nullptr;
+}
+
+inline void wait_for(cudaStream_t stream) {
+  check_cuda(cudaStreamSynchronize(stream), "a formula's kernel failed");
+}
+
+inline view<char> scratch_of(const gpu& on) {
+  return {static_cast<char*>(on.scratch), static_cast<index_t>(on.scratch_bytes)};
+}
+
 inline named_array checked_scratch(const gpu& on) {
-  named_array scratch("scratch",
-                      view(static_cast<char*>(on.scratch), static_cast<index_t>(on.scratch_bytes)));
+  named_array scratch("scratch", scratch_of(on));
   if (is_on_host(scratch)) refuse("scratch is in host memory, which tf::gpu cannot reach");
   return scratch;
 }
@@ -59,7 +72,7 @@ class mirror {
       // Another thread may own what lies in the gaps.
       std::vector<char> whole(items.is_dense() ? 0 : bytes);
       copy(whole.empty() ? items.first<char>() : whole.data(), on_device - before, bytes);
-      check_cuda(cudaStreamSynchronize(stream_), "a formula's kernel failed");
+      wait_for(stream_);
       if (!whole.empty()) copy_elements(items, items.first<char>(), whole.data() + before, 0);
     }
   }

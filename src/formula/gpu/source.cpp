@@ -26,13 +26,17 @@ class generator {
     const auto in_matrix = [&](id n) {
       return nodes_[n].does == operation::element && nodes_[n].operands.size() == 2;
     };
-    made_.pairs =
-        job_.does == call_kind::tabulate || (job_.is_scatter() && job_.has_i) ||
-        (job_.does == call_kind::reduce && !job_.offsets && job_.rows > few_targets &&
-         bytes(of_j_) <= 16384 && std::ranges::none_of(nodes_.needed_by(job_.roots()), in_matrix));
+    made_.pairs = job_.does == call_kind::tabulate || (job_.is_scatter() && job_.has_i) ||
+                  (job_.does == call_kind::reduce && !job_.offsets && job_.rows > few_targets &&
+                   bytes(of_j_) <= most_tile_bytes &&
+                   std::ranges::none_of(nodes_.needed_by(job_.roots()), in_matrix));
     made_.pairs ? write_pairs() : job_.is_scatter() ? write_items() : write_rows();
     if (const auto& given = job_.offsets ? job_.offsets : job_.edges) {
       text_ += std::string("  using given = ") + facts_of(given->dtype).spelling + ";\n";
+    }
+    if (job_.does == call_kind::scan) {
+      text_ += joined(
+          "  static constexpr bool reverses = ", job_.direction.reverse ? "true" : "false", ";\n");
     }
     made_.of_formula = out_.functions + "\nstruct formula_code {\n  static constexpr int order = " +
                        std::to_string(job_.order) + ";\n" + text_ + "};\n";

@@ -13,9 +13,12 @@ struct argument_list {
   std::vector<std::pair<std::size_t, int>> pointers;  // to the graph's arrays
   std::vector<std::pair<std::size_t, id>>
       values;  // a word for each component, which the host computes
+  std::optional<std::vector<index_t>> numbers;  // that those were computed from
 
   void update(const graph& nodes);
 };
+
+class kernel_set;
 
 struct generated {
   /// `result_code`: the type of a term, the fold and its stores. Kernels that only merge states or
@@ -33,6 +36,12 @@ struct generated {
   bool flat = false;
   bool transposed = false;
   job_sizes sizes;
+
+  /// The kernels of both texts, and of `of_results` alone, for the GPU that ran it last.
+  struct {
+    int architecture = 0;
+    kernel_set *of_formula = nullptr, *of_results = nullptr;
+  } kernels;
 };
 
 generated generate_source(const request& job);

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <ranges>
 
 #include "../cpu/stage.hpp"
 
@@ -59,7 +60,8 @@ std::string spelling_of(kind type, int width) {
 void argument_list::update(const graph& nodes) {
   for (const auto& [place, source] : pointers)
     words[place] = bit_cast<index_t>(nodes.arrays[source].data);
-  if (values.empty()) return;
+  const auto bits = nodes.numbers | std::views::transform(&graph::named_number::bits);
+  if (values.empty() || (numbers && std::ranges::equal(*numbers, bits))) return;
   std::vector<id> wanted(values.size());
   std::ranges::transform(values, wanted.begin(), [](const auto& value) { return value.second; });
   const stage once = computed_once(nodes, std::move(wanted));
@@ -70,6 +72,7 @@ void argument_list::update(const graph& nodes) {
           with_kind(nodes[n].type, [&]<class T>(T) { return bits_of(*once[n].of<T>(c)); });
     }
   }
+  numbers.emplace(bits.begin(), bits.end());
 }
 
 std::string writer::word(index_t bits, const char* member) {

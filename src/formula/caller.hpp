@@ -1,0 +1,55 @@
+// What the Python package asks of the engine beyond formula.hpp. It is no part of the C++
+// interface.
+#pragma once
+
+#include <filesystem>
+#include <tilefold/formula.hpp>
+
+#pragma GCC visibility push(default)
+namespace tilefold::detail::engine {
+
+struct caller {
+  /// A long call that blocks calls this on its own thread, several times a second, with the share
+  /// of its work that is done. What it throws ends the call. An output that the call adds to is
+  /// then as it was, or complete.
+  std::function<void(double done)> watch;
+  /// Stands in for FFTW. Where the signal is real, the spectrum ends at its middle.
+  std::function<void(const formula::array& signal, const formula::array& spectrum)> transform;
+  /// Whether a call on the GPU blocks until its kernels have ended. If not, every array must be
+  /// on the GPU.
+  bool waits = false;
+  /// Tests lower this, which shortens the calls that count as long, and their slices.
+  double patience = 1;
+};
+
+/// Makes a GPU current for as long as it lives.
+class device_scope {
+ public:
+  explicit device_scope(int device);
+  device_scope(const device_scope&) = delete;
+  device_scope& operator=(const device_scope&) = delete;
+  ~device_scope();
+
+ private:
+  int before_ = -1;  // where it must be restored
+};
+
+struct gpu_facts {
+  std::string name;
+  int architecture;
+  std::size_t bytes;
+};
+/// Throws `gpu_error` where there is none.
+std::vector<gpu_facts> list_gpus();
+
+/// The major version of the toolkit that built this, or 0.
+int cuda_version();
+// These load the library, or throw `gpu_error`.
+std::string nvrtc_version();
+void load_cufft();
+
+/// Empty for none.
+std::filesystem::path cache_folder();
+
+}  // namespace tilefold::detail::engine
+#pragma GCC visibility pop
