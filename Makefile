@@ -2,7 +2,8 @@
 # make energy  the example of formulas from text, as build/examples/energy
 # make guide   the examples of docs/guide, as build/examples/guide_PAGE
 # make test    every test that this machine can run
-# make bench   the benchmarks
+# make wheel   the Python package, in build/dist; `make test-wheel` tests it in a new environment
+# make bench   the benchmarks; `make bench-python` times the Python package on the CPU
 # make fuzz    libFuzzer on the formula engine, for FUZZ_SECONDS
 # make lint    the linters; `make format` mends the layout
 BUILD ?= build
@@ -11,10 +12,12 @@ JOBS ?= $(shell nproc)
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_OPTIONS)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 NEED = tools/need-packages g++ cmake ninja-build libfftw3-dev
-SOURCES = $(shell find bench examples include src tests -name '*.hpp' -o -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
-PYTHON_TOOLS = $(BUILD)/python-tools/bin
+SOURCES = $(shell find bench examples include python src tests -name '*.hpp' -o -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
+PYTHON ?= python3
+PYTHON_TOOLS = $(abspath $(BUILD))/python-tools/bin
+PYTHON_READY = $(BUILD)/python-tools/ready
 
-.PHONY: run energy guide test bench fuzz lint format clean configure-tests
+.PHONY: run energy guide test wheel test-wheel bench bench-python fuzz lint format clean configure-tests
 
 run:
 	$(NEED)
@@ -27,13 +30,31 @@ energy guide:
 	$(CONFIGURE)
 	$(COMPILE) --target $@
 
-configure-tests:
-	$(NEED) git python3 libgtest-dev libgmock-dev libboost-context-dev
-	$(CONFIGURE) -DTILEFOLD_TESTS=ON
+configure-tests: $(PYTHON_READY)
+	$(NEED) git libgtest-dev libgmock-dev libboost-context-dev
+	$(CONFIGURE) -DTILEFOLD_TESTS=ON -DTILEFOLD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON_TOOLS)/python
 
 test: configure-tests
 	$(COMPILE)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+
+wheel: $(PYTHON_READY)
+	$(NEED) patchelf
+	$(PYTHON_TOOLS)/pip install --quiet auditwheel build
+	rm -rf $(BUILD)/dist
+	$(PYTHON_TOOLS)/python -m build --outdir $(BUILD)/dist
+	$(PYTHON_TOOLS)/auditwheel repair --wheel-dir $(BUILD)/dist $(BUILD)/dist/*.whl
+	rm $(BUILD)/dist/*-linux_*.whl
+
+test-wheel: wheel
+	$(PYTHON) -m venv --clear $(BUILD)/installed
+	$(BUILD)/installed/bin/pip install --quiet $(BUILD)/dist/*.whl hypothesis pandas pytest scipy
+	$(BUILD)/installed/bin/pytest
+
+bench-python: configure-tests
+	$(COMPILE) --target _core
+	$(PYTHON_TOOLS)/pip install --quiet numba
+	PYTHONPATH=$(BUILD)/python $(PYTHON_TOOLS)/python bench/python/run.py cpu
 
 bench:
 	$(NEED)
@@ -49,23 +70,24 @@ fuzz:
 	cd $(BUILD)/fuzz && mkdir -p corpus && ./formula_fuzz corpus -dict=$(CURDIR)/tests/formula/fuzz.dict \
 	  -max_total_time=$(FUZZ_SECONDS) -timeout=10
 
-lint: configure-tests $(PYTHON_TOOLS)/ruff
+lint: configure-tests
 	tools/need-packages clang-format-22 clang-tidy-22 libomp-22-dev
 	@clang-format-22 --dry-run --Werror $(SOURCES)
-	$(PYTHON_TOOLS)/ruff format --check bench tests
-	$(PYTHON_TOOLS)/ruff check bench tests
+	$(PYTHON_TOOLS)/ruff format --check bench python tests
+	$(PYTHON_TOOLS)/ruff check bench python tests
 	$(PYTHON_TOOLS)/mypy
 	tools/tidy $(JOBS) $(BUILD)
 
-format: $(PYTHON_TOOLS)/ruff
+format: $(PYTHON_READY)
 	tools/need-packages clang-format-22
 	@clang-format-22 -i $(SOURCES)
-	$(PYTHON_TOOLS)/ruff format bench tests
+	$(PYTHON_TOOLS)/ruff format bench python tests
 
-$(PYTHON_TOOLS)/ruff:
-	tools/need-packages python3-venv
-	python3 -m venv $(BUILD)/python-tools
-	$(PYTHON_TOOLS)/pip install --quiet 'ruff==0.17.8' 'mypy==2.5.0'
+$(PYTHON_READY): tests/python/requirements.txt
+	tools/need-packages python3-venv python3-dev
+	$(PYTHON) -m venv $(BUILD)/python-tools
+	$(PYTHON_TOOLS)/pip install --quiet --no-compile --requirement $<
+	touch $@
 
 clean:
 	rm -rf $(BUILD)

@@ -1,0 +1,30 @@
+"""Times Tilefold from Python, beside other libraries, in one run.
+
+    python bench/python/run.py [cpu] [gpu] [calls]
+
+`cpu` needs SciPy and Numba. `gpu` needs PyTorch, pykeops, JAX and CuPy, and `calls` PyTorch.
+"""
+
+import argparse
+import importlib
+import sys
+
+import tilefold as tf
+
+PARTS = ("cpu", "gpu", "calls")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="|".join(PARTS))
+    for part in parser.parse_args().parts or PARTS:
+        if part not in PARTS:
+            parser.error(f"there is no part {part!r}")
+        if part == "cpu" or tf.has_gpu():
+            importlib.import_module(f"on_{part}" if part != "calls" else part).main()
+        else:
+            print(f"{part} skipped: this machine has no GPU", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()

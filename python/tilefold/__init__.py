@@ -1,0 +1,45 @@
+"""Sums of functions, from a line of text, on a GPU or a CPU, with the same bits on every run.
+
+>>> import tilefold as tf
+>>> points, charges = [[0, 0], [3, 4], [0, 1]], [1, -1, 2]
+>>> tf.reduce("q[j] / dist(p[i], p[j])", {"p": points, "q": charges}, where="i != j").round(3)
+array([1.8  , 0.671, 0.764])
+
+Arrays are NumPy's, PyTorch's, CuPy's or JAX's. They go in without a copy, and results come back
+in kind. Every call takes these:
+
+out
+    An array to overwrite and return, or a tuple with one for each fold.
+device
+    "cpu" or "gpu". By default, where the data lives.
+
+Every call with a formula also takes these:
+
+data
+    What the formula's names stand for: arrays, lists or numbers.
+dtype
+    The type of the terms: float32, float64 or int64.
+shape
+    (extent of i, extent of j), for extents that no array gives. Either may be None.
+"""
+
+from ._calls import histogram, reduce, scan, scatter, tabulate
+from ._core import FormulaError
+from ._core import version as __version__
+from ._fourier import even, fourier
+from ._machine import has_gpu
+from ._watch import explain
+
+__all__ = [
+    "FormulaError",
+    "__version__",
+    "even",
+    "explain",
+    "fourier",
+    "has_gpu",
+    "histogram",
+    "reduce",
+    "scan",
+    "scatter",
+    "tabulate",
+]

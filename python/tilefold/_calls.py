@@ -1,0 +1,218 @@
+"""The five calls that take a formula. The package's docstring has the arguments that they share."""
+
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias
+
+from . import _options
+from ._kinds import Array
+from ._operands import Operands
+
+Data: TypeAlias = Mapping[str, Any]
+Device: TypeAlias = Literal["cpu", "gpu"] | None
+Shape: TypeAlias = tuple[int | None, int | None] | None
+
+
+def reduce(
+    formula: str,
+    data: Data,
+    *,
+    fold: str | Sequence[str] = "sum",
+    where: str | None = None,
+    keep: int | None = None,
+    offsets: Array | None = None,
+    out: Array | None = None,
+    device: Device = None,
+    dtype: Any = None,
+    shape: Shape = None,
+) -> Any:
+    """Folds the formula over j, for each i. The result's axes are (i, keep, vector).
+
+    fold
+        One of sum, mean, var, prod, min, max, argmin, argmax and logsumexp, or a tuple of them
+        for a tuple of results. var divides by n.
+    where
+        A formula. Items for which it is false are skipped.
+    keep
+        Gives the best 1 to 64 of min, max, argmin or argmax, in order.
+    offsets
+        Makes the rows ragged: j runs over offsets[i]:offsets[i + 1].
+
+    >>> reduce("x[i,j] ** 2", {"x": [[1, 2], [3, 4]]})
+    array([ 5, 25])
+    >>> reduce("abs(a[i] - b[j])", {"a": [0, 9], "b": [8, 1, 5]}, fold=("min", "argmin"))
+    (array([1, 1]), array([1, 0]))
+    """
+    several = isinstance(fold, (tuple, list))
+    given = Operands(data, out, device, offsets=offsets)
+    said = given.start().reduce(
+        _options.text("formula", formula),
+        given.data,
+        [_options.text("fold", name) for name in (fold if several else (fold,))],
+        _options.formula_if("where", where),
+        None if keep is None else _options.integer("keep", keep),
+        given.arrays.get("offsets"),
+        _options.dtype(dtype),
+        _options.shape(shape),
+    )
+    return given.finish(said, several)
+
+
+def scan(
+    formula: str,
+    data: Data,
+    *,
+    fold: str = "sum",
+    decay: str | None = None,
+    reverse: bool = False,
+    exclusive: bool = False,
+    offsets: Array | None = None,
+    out: Array | None = None,
+    device: Device = None,
+    dtype: Any = None,
+    shape: Shape = None,
+) -> Any:
+    """Keeps a running fold of the formula along j. The result's axes are (i, j, vector).
+
+    fold
+        One of sum, prod, min, max and logsumexp.
+    decay
+        A formula. It makes a sum the recurrence h = decay * h + term, from 0.
+    reverse
+        Runs from the end of each row.
+    exclusive
+        Leaves out each result's own term, so that the identity comes first.
+    offsets
+        Makes the rows ragged: j runs over offsets[i]:offsets[i + 1]. The result is flat.
+
+    >>> scan("x[j]", {"x": [1, 2, 3]})
+    array([1, 3, 6])
+    >>> scan("a * x[j]", {"x": [4, 4, 0], "a": 0.5}, decay="1 - a")
+    array([2. , 3. , 1.5])
+    """
+    given = Operands(data, out, device, offsets=offsets)
+    said = given.start().scan(
+        _options.text("formula", formula),
+        given.data,
+        _options.text("fold", fold),
+        _options.formula_if("decay", decay),
+        _options.flag("reverse", reverse),
+        _options.flag("exclusive", exclusive),
+        given.arrays.get("offsets"),
+        _options.dtype(dtype),
+        _options.shape(shape),
+    )
+    return given.finish(said)
+
+
+def tabulate(
+    formula: str,
+    data: Data,
+    *,
+    out: Array | None = None,
+    device: Device = None,
+    dtype: Any = None,
+    shape: Shape = None,
+) -> Any:
+    """Gives the formula at every i and j. The result's axes are (i, j, vector).
+
+    >>> tabulate("10 * a[i] + j", {"a": [1, 2]}, shape=(None, 3))
+    array([[10, 11, 12],
+           [20, 21, 22]])
+    """
+    given = Operands(data, out, device)
+    said = given.start().tabulate(
+        _options.text("formula", formula), given.data, _options.dtype(dtype), _options.shape(shape)
+    )
+    return given.finish(said)
+
+
+def scatter(
+    formula: str,
+    data: Data,
+    *,
+    start: str,
+    width: int,
+    bins: int,
+    where: str | None = None,
+    accumulate: bool = False,
+    out: Array | None = None,
+    device: Device = None,
+    dtype: Any = None,
+    shape: Shape = None,
+) -> Any:
+    """For every i and j, adds the formula to a window of bins k. The axes are (bins, vector).
+
+    start, width
+        A formula and an integer. The window is floor(start) <= k < floor(start) + width, as far
+        as there are bins. A start that is not finite adds nothing.
+    where
+        A formula. Items for which it is false are skipped.
+    accumulate
+        Adds to `out`, which is otherwise overwritten.
+
+    >>> scatter("h[j]", {"t": [0, 2], "h": [1, 10]}, start="t[j]", width=3, bins=4)
+    array([ 1,  1, 11, 10])
+    """
+    given = Operands(data, out, device)
+    said = given.start().scatter(
+        _options.text("formula", formula),
+        given.data,
+        _options.text("start", start),
+        _options.integer("width", width),
+        _options.integer("bins", bins),
+        _options.formula_if("where", where),
+        _options.accumulate(accumulate, out),
+        _options.dtype(dtype),
+        _options.shape(shape),
+    )
+    return given.finish(said)
+
+
+def histogram(
+    formula: str,
+    data: Data,
+    *,
+    bins: int | Array,
+    range: tuple[float, float] | None = None,
+    weight: str | None = None,
+    where: str | None = None,
+    accumulate: bool = False,
+    out: Array | None = None,
+    device: Device = None,
+    dtype: Any = None,
+    shape: Shape = None,
+) -> Any:
+    """Counts the formula's values over all i and j, in the bins of `numpy.histogram`.
+
+    bins, range
+        A count and (low, high), or else rising edges and no range. NaN and values outside are
+        dropped.
+    weight
+        A formula to sum in place of counting. The axes are then (bins, vector).
+    where
+        A formula. Items for which it is false are skipped.
+    accumulate
+        Adds to `out`, which is otherwise overwritten.
+
+    >>> histogram("abs(x[i] - x[j])", {"x": [0, 1, 3]}, bins=4, range=(0, 4), where="i < j")
+    array([0, 1, 1, 1])
+    """
+    has_edges = not isinstance(bins, (numbers.Number, str, type(None)))
+    if has_edges == (range is not None):
+        raise ValueError("bins must be a count, with range=(low, high), or edges, with no range")
+    ends = () if has_edges else _options.pair("range", range, "(low, high)")
+    given = Operands(data, out, device, bins=bins if has_edges else None)
+    said = given.start().histogram(
+        _options.text("formula", formula),
+        given.data,
+        None if has_edges else _options.integer("bins", bins),
+        [_options.real("each end of range", end) for end in ends],
+        given.arrays.get("bins"),
+        _options.formula_if("weight", weight),
+        _options.formula_if("where", where),
+        _options.accumulate(accumulate, out),
+        _options.dtype(dtype),
+        _options.shape(shape),
+    )
+    return given.finish(said)

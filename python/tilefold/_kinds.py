@@ -1,0 +1,213 @@
+"""The kinds of array: how each library lends its memory, and makes a result.
+
+Only a library that the program has imported can have made an array, so none is imported here.
+"""
+
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any
+Placed: TypeAlias = tuple[Array, int | None]  # with its GPU, if it is on one
+
+PER_THREAD_STREAM = 2  # cudaStreamPerThread
+DLPACK_CUDA = 2
+DTYPES = {
+    *("bool", "float32", "float64", "complex64", "complex128"),
+    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+}
+
+
+class Kind:
+    """NumPy's arrays, and whatever converts to one. Errors here get the argument's name later."""
+
+    name = "NumPy"
+    has_stream = False  # if not, a call on the GPU must wait for its kernels
+
+    def __init__(self, library: Any) -> None:
+        self.library = library
+        self._dtypes: set[object] = set()
+
+    def check_dtype(self, dtype: object) -> None:
+        if dtype in self._dtypes:
+            return
+        if str(dtype).removeprefix("torch.") not in DTYPES:
+            raise TypeError(f"its dtype is {dtype}; formulas take float32, float64, integers, bool")
+        self._dtypes.add(dtype)
+
+    def as_input(self, value: Any) -> Placed:
+        if type(value) is not np.ndarray and np.ma.is_masked(value):
+            raise TypeError("it has masked values. Pass its .filled(), and its .mask for `where`")
+        array = np.asarray(value)
+        if not self._is_lendable(array):
+            array = array.astype(array.dtype.newbyteorder("="))
+        self.check_dtype(array.dtype)
+        return array, None
+
+    def as_output(self, value: Any) -> Placed:
+        if not isinstance(value, np.ndarray):
+            raise TypeError(f"it is a {type(value).__name__}, not an array that can be written")
+        if not value.flags.writeable:
+            raise ValueError("it is read-only")
+        if not self._is_lendable(value):
+            raise ValueError("its elements must be aligned, and in this machine's byte order")
+        self.check_dtype(value.dtype)
+        return value, None
+
+    @staticmethod
+    def _is_lendable(array: Array) -> bool:
+        """DLPack counts strides in elements, which a field of a record may not allow."""
+        flags, size = array.flags, array.itemsize or 1
+        whole_steps = flags.c_contiguous or all(step % size == 0 for step in array.strides)
+        return bool(array.dtype.isnative and flags.aligned and whole_steps)
+
+    def stream_on(self, gpu: int) -> int:
+        return PER_THREAD_STREAM
+
+    def lend(self, array: Array) -> object:
+        return array.__dlpack__(max_version=(1, 0))
+
+    def empty(self, shape: list[int], dtype: str, like: Array) -> Array:
+        return np.empty(shape, dtype)
+
+    def finished(self, result: Array, shape: list[int]) -> Array:
+        return result if shape else result[()]
+
+    def to_host(self, array: Array) -> Array:
+        return np.asarray(array)
+
+    def from_host(self, array: Array, like: Array) -> Array:
+        return array
+
+
+class Torch(Kind):
+    name = "PyTorch"
+    has_stream = True
+
+    def __init__(self, library: Any) -> None:
+        super().__init__(library)
+        self._forward = library.autograd.forward_ad
+
+    def as_input(self, value: Any) -> Placed:
+        if (value.requires_grad and self.library.is_grad_enabled()) or (
+            self._forward._current_level >= 0
+            and self._forward.unpack_dual(value).tangent is not None
+        ):
+            raise ValueError("it requires gradients, which Tilefold cannot give. Use .detach()")
+        self.check_dtype(value.dtype)
+        if value.is_conj() or value.is_neg():  # which DLPack cannot say
+            value = value.resolve_conj().resolve_neg()
+        if value.is_cuda:
+            return value, value.get_device()
+        if not value.is_cpu:
+            raise ValueError(f"it is on the device {value.device}, not a CPU or a CUDA GPU")
+        return value, None
+
+    def as_output(self, value: Any) -> Placed:
+        placed = self.as_input(value)
+        if placed[0] is not value:
+            raise ValueError("it is a conjugated or negated view")
+        self.library.autograd.graph.increment_version(value)  # so that autograd sees the change
+        return placed
+
+    def stream_on(self, gpu: int) -> int:
+        # As Triton does: the public way makes an object, which takes several microseconds.
+        return int(self.library._C._cuda_getCurrentRawStream(gpu))
+
+    def lend(self, array: Array) -> object:
+        return self.library.to_dlpack(array)
+
+    def empty(self, shape: list[int], dtype: str, like: Array) -> Array:
+        return like.new_empty(shape, dtype=getattr(self.library, dtype))
+
+    def finished(self, result: Array, shape: list[int]) -> Array:
+        return result
+
+    def to_host(self, array: Array) -> Array:
+        return array.numpy(force=True)
+
+    def from_host(self, array: Array, like: Array) -> Array:
+        return self.library.as_tensor(array, device=like.device)
+
+
+class CuPy(Kind):
+    name = "CuPy"
+    has_stream = True
+
+    def as_input(self, value: Any) -> Placed:
+        self.check_dtype(value.dtype)
+        return value, value.device.id
+
+    as_output = as_input
+
+    def stream_on(self, gpu: int) -> int:
+        return int(self.library.cuda.get_current_stream(gpu).ptr)
+
+    def lend(self, array: Array) -> object:
+        return array.__dlpack__(stream=-1)  # no wait: the call goes to CuPy's own stream
+
+    def empty(self, shape: list[int], dtype: str, like: Array) -> Array:
+        with like.device:
+            return self.library.empty(shape, dtype)
+
+    def finished(self, result: Array, shape: list[int]) -> Array:
+        return result
+
+    def to_host(self, array: Array) -> Array:
+        return array.get()
+
+    def from_host(self, array: Array, like: Array) -> Array:
+        with like.device:
+            return self.library.asarray(array)
+
+
+class Jax(Kind):
+    """JAX shows no stream. Unless it is told to keep them, it narrows 64-bit results."""
+
+    name = "JAX"
+
+    def as_input(self, value: Any) -> Placed:
+        if isinstance(value, self.library.core.Tracer):
+            raise TypeError("JAX is tracing it. Call Tilefold outside jit, grad and vmap")
+        if len(value.devices()) > 1:
+            raise ValueError("it is spread over several devices")
+        self.check_dtype(value.dtype)
+        device, number = value.__dlpack_device__()
+        return value, number if device == DLPACK_CUDA else None
+
+    def as_output(self, value: Any) -> Placed:
+        raise TypeError("JAX's arrays cannot be changed")
+
+    def lend(self, array: Array) -> object:
+        return array.block_until_ready().__dlpack__()
+
+    def empty(self, shape: list[int], dtype: str, like: Array) -> Array:
+        # With no axis, it could be a constant that JAX shares.
+        with self.library.enable_x64(True):
+            return self.library.numpy.zeros(shape or [1], dtype, device=like.device)
+
+    def finished(self, result: Array, shape: list[int]) -> Array:
+        with self.library.enable_x64(True):
+            return result.reshape(shape)
+
+    def from_host(self, array: Array, like: Array) -> Array:
+        with self.library.enable_x64(True):
+            return self.library.device_put(array, like.device)
+
+
+NUMPY = Kind(np)
+_LIBRARIES = (("torch", "Tensor", Torch), ("cupy", "ndarray", CuPy), ("jax", "Array", Jax))
+_by_library: dict[str, Kind] = {}
+_by_type: dict[type, Kind] = {}
+
+
+def kind_of(value: object) -> Kind:
+    if kind := _by_type.get(type(value)):
+        return kind
+    kind = NUMPY
+    for name, array_type, make in _LIBRARIES:
+        if isinstance(value, getattr(sys.modules.get(name), array_type, ())):
+            kind = _by_library.setdefault(name, make(sys.modules[name]))
+    _by_type[type(value)] = kind
+    return kind

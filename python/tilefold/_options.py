@@ -1,0 +1,85 @@
+"""Checks the types of a call's options. The engine checks their values."""
+
+import numbers
+import operator
+from typing import Any
+
+import numpy as np
+
+
+def text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a str, but is {_described(value)}")
+    if not value.isascii() and any("\ud800" <= letter <= "\udfff" for letter in value):
+        raise ValueError(f"{name} is not valid Unicode")
+    return value
+
+
+def formula_if(name: str, value: object) -> str:
+    """The engine takes an empty formula for none, which a user's must not be mistaken for."""
+    if value is None:
+        return ""
+    return text(name, value) or " "
+
+
+def integer(name: str, value: Any) -> int:
+    try:
+        whole = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, but is {_described(value)}") from None
+    if not -(2**63) <= whole < 2**63:
+        raise ValueError(f"{name} does not fit in int64")
+    return whole
+
+
+def real(name: str, value: Any) -> float:
+    if not isinstance(value, numbers.Real) and getattr(value, "shape", None) != ():
+        raise TypeError(f"{name} must be a number, but is {_described(value)}")
+    return float(value)
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, (int, np.bool_)):
+        raise TypeError(f"{name} must be True or False, but is {_described(value)}")
+    return bool(value)
+
+
+def pair(name: str, value: Any, meaning: str) -> tuple[Any, Any]:
+    try:
+        first, second = value
+    except (TypeError, ValueError):
+        raise TypeError(f"{name} must be a pair, {meaning}, but is {_described(value)}") from None
+    return first, second
+
+
+def dtype(value: Any) -> str | None:
+    if value is None:
+        return None
+    try:
+        name = np.dtype(value).name
+    except TypeError:
+        name = str(value).removeprefix("torch.")
+    if name not in ("float32", "float64", "int64"):
+        raise TypeError(f"dtype must be float32, float64 or int64, but is {name}")
+    return str(name)
+
+
+def shape(value: object) -> tuple[int | None, int | None]:
+    if value is None:
+        return None, None
+    rows, columns = (
+        None if extent is None else integer("each extent of shape", extent)
+        for extent in pair("shape", value, "(extent of i, extent of j)")
+    )
+    return rows, columns
+
+
+def accumulate(value: object, out: object) -> bool:
+    if flag("accumulate", value) and out is None:
+        raise ValueError("accumulate adds to out, but out is missing")
+    return bool(value)
+
+
+def _described(value: object) -> str:
+    is_short = value is None or isinstance(value, (numbers.Number, str, tuple))
+    return f"{value!r:.60}" if is_short else f"of type {type(value).__name__}"

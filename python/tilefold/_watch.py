@@ -1,0 +1,51 @@
+"""Ways to look into the calls that this thread makes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import ParamSpec
+
+Arguments = ParamSpec("Arguments")
+
+explaining = ContextVar("explaining", default=False)
+watcher: ContextVar[Callable[[float], object] | None] = ContextVar("watcher", default=None)
+
+
+class Explanation(str):
+    """Text that a prompt shows as it would print."""
+
+    __repr__ = str.__str__
+
+
+def explain(
+    call: Callable[Arguments, object], /, *arguments: Arguments.args, **options: Arguments.kwargs
+) -> str:
+    """Says how a call would run, and runs nothing.
+
+    The text has what each loop computes, and the plan. On a GPU it has the generated source too.
+
+    >>> import tilefold as tf
+    >>> tf.explain(tf.reduce, "sin(a[i]) * b[j]", {"a": [1.0, 2.0], "b": [3.0, 4.0]})
+    for each i:
+      v3 = a[i]  # float64
+      v4 = sin(v3)  # float64
+    ...
+    plan: cpu packed: ...
+    """
+    if not str(getattr(call, "__module__", "")).startswith("tilefold._") or call is explain:
+        raise TypeError("explain takes the call first, as in tf.explain(tf.reduce, formula, data)")
+    token = explaining.set(True)
+    try:
+        return Explanation(call(*arguments, **options))
+    finally:
+        explaining.reset(token)
+
+
+@contextmanager
+def progress(callback: Callable[[float], object]) -> Iterator[None]:
+    """Has long calls report the share of their work that is done, several times a second."""
+    token = watcher.set(callback)
+    try:
+        yield
+    finally:
+        watcher.reset(token)
