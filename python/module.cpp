@@ -14,6 +14,7 @@
 
 #include "arrays.hpp"
 #include "caller.hpp"
+#include "gil.hpp"
 
 namespace tilefold::python {
 namespace {
@@ -76,9 +77,9 @@ class call {
                nb::handle transform) {
     const formula::array samples = held_.add(values);
     const formula::fourier_options options{axis_if(times), axis_if(frequencies)};
-    caller_.transform = [transform](const formula::array& signal, const formula::array& spectrum) {
-      const nb::gil_scoped_acquire python;
-      transform(as_numpy(signal), as_numpy(spectrum));
+    caller_.transform = [this, transform](const formula::array& signal,
+                                          const formula::array& spectrum) {
+      gil_->retake_for([&] { transform(as_numpy(signal), as_numpy(spectrum)); });
     };
     return run([&](const auto& on) { formula::fourier(on, samples, output_, options); });
   }
@@ -114,21 +115,23 @@ class call {
   template <class Start>
   text run(const Start& start) {
     caller_.watch = [this](double done) {
-      const nb::gil_scoped_acquire python;
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      if (watch_) (*watch_)(done);
+      gil_->retake_for([&] {
+        if (PyErr_CheckSignals() != 0) throw nb::python_error();
+        if (watch_) (*watch_)(done);
+      });
     };
     if (output_.arrays.empty()) {
       output_.make = [this](formula::type dtype, const std::vector<index_t>& shape) {
-        const nb::gil_scoped_acquire python;
-        return held_.add(allocate_(shape, named(dtype).name), true);
+        return gil_->retake_for(
+            [&] { return held_.add(allocate_(shape, named(dtype).name), true); });
       };
     }
     // NOLINTNEXTLINE(performance-no-int-to-ptr): frameworks give their streams as integers
     auto on = stream_ ? formula::executor(gpu{reinterpret_cast<CUstream_st*>(*stream_)}) : cpu{};
     on.caller = &caller_;
 
-    const nb::gil_scoped_release others;
+    const released_gil gil;
+    gil_ = &gil;
     std::optional<engine::device_scope> scope;
     if (device_) scope.emplace(*device_);
     if (!explains_) {
@@ -148,6 +151,7 @@ class call {
   borrowed_arrays held_;
   formula::output output_;
   engine::caller caller_;
+  const released_gil* gil_ = nullptr;  // while the engine runs
 };
 
 /// Python's users know the output as `out`, and need not be told whose error it is.
@@ -155,7 +159,10 @@ void raise(PyObject* kind, const std::exception& error) {
   text message = error.what();
   if (constexpr std::string_view own = "tilefold: "; message.starts_with(own))
     message.erase(0, own.size());
-  if (message.starts_with("output")) message.erase(3, 3);
+  if (message.starts_with("output")) {
+    for (std::size_t at = 0; at != text::npos; at = message.find("output ", at))
+      message.erase(at + 3, 3);
+  }
   PyErr_Format(kind, "%s", message.c_str());
 }
 
@@ -174,6 +181,7 @@ void translate(const std::exception_ptr& thrown, void* formula_error) {
 }
 
 void define(nb::module_& core) {
+  nb::set_leak_warnings(false);  // a daemon thread may be in a call at exit
   core.attr("version") = TILEFOLD_VERSION;
   core.attr("FormulaError") = nb::steal(PyErr_NewExceptionWithDoc(
       "tilefold.FormulaError", "A formula is wrong. The message has a caret under the place.",

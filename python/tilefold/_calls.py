@@ -44,7 +44,7 @@ def reduce(
     (array([1, 1]), array([1, 0]))
     """
     several = isinstance(fold, (tuple, list))
-    given = Operands(data, out, device, offsets=offsets)
+    given = Operands(_options.data(data, formula, where), out, device, offsets=offsets)
     said = given.start().reduce(
         _options.text("formula", formula),
         given.data,
@@ -90,7 +90,7 @@ def scan(
     >>> scan("a * x[j]", {"x": [4, 4, 0], "a": 0.5}, decay="1 - a")
     array([2. , 3. , 1.5])
     """
-    given = Operands(data, out, device, offsets=offsets)
+    given = Operands(_options.data(data, formula, decay), out, device, offsets=offsets)
     said = given.start().scan(
         _options.text("formula", formula),
         given.data,
@@ -120,7 +120,7 @@ def tabulate(
     array([[10, 11, 12],
            [20, 21, 22]])
     """
-    given = Operands(data, out, device)
+    given = Operands(_options.data(data, formula), out, device)
     said = given.start().tabulate(
         _options.text("formula", formula), given.data, _options.dtype(dtype), _options.shape(shape)
     )
@@ -154,7 +154,7 @@ def scatter(
     >>> scatter("h[j]", {"t": [0, 2], "h": [1, 10]}, start="t[j]", width=3, bins=4)
     array([ 1,  1, 11, 10])
     """
-    given = Operands(data, out, device)
+    given = Operands(_options.data(data, formula, start, where), out, device)
     said = given.start().scatter(
         _options.text("formula", formula),
         given.data,
@@ -202,7 +202,9 @@ def histogram(
     if has_edges == (range is not None):
         raise ValueError("bins must be a count, with range=(low, high), or edges, with no range")
     ends = () if has_edges else _options.pair("range", range, "(low, high)")
-    given = Operands(data, out, device, bins=bins if has_edges else None)
+    given = Operands(
+        _options.data(data, formula, weight, where), out, device, bins=bins if has_edges else None
+    )
     said = given.start().histogram(
         _options.text("formula", formula),
         given.data,

@@ -4,6 +4,8 @@ Only a library that the program has imported can have made an array, so none is 
 """
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -46,8 +48,10 @@ class Kind:
         return array, None
 
     def as_output(self, value: Any) -> Placed:
-        if not isinstance(value, np.ndarray):
-            raise TypeError(f"it is a {type(value).__name__}, not an array that can be written")
+        if not isinstance(value, np.ndarray) or np.ma.isMaskedArray(value):
+            raise TypeError(
+                f"it is a {type(value).__name__}, not a plain array that can be written"
+            )
         if not value.flags.writeable:
             raise ValueError("it is read-only")
         if not self._is_lendable(value):
@@ -61,6 +65,9 @@ class Kind:
         flags, size = array.flags, array.itemsize or 1
         whole_steps = flags.c_contiguous or all(step % size == 0 for step in array.strides)
         return bool(array.dtype.isnative and flags.aligned and whole_steps)
+
+    def will_change(self, out: Array) -> None:
+        pass
 
     def stream_on(self, gpu: int) -> int:
         return PER_THREAD_STREAM
@@ -108,8 +115,10 @@ class Torch(Kind):
         placed = self.as_input(value)
         if placed[0] is not value:
             raise ValueError("it is a conjugated or negated view")
-        self.library.autograd.graph.increment_version(value)  # so that autograd sees the change
         return placed
+
+    def will_change(self, out: Array) -> None:
+        self.library.autograd.graph.increment_version(out)  # so that autograd sees it
 
     def stream_on(self, gpu: int) -> int:
         # As Triton does: the public way makes an object, which takes several microseconds.
@@ -176,6 +185,12 @@ class Jax(Kind):
         device, number = value.__dlpack_device__()
         return value, number if device == DLPACK_CUDA else None
 
+    @contextmanager
+    def _at_once(self) -> Iterator[None]:
+        """Makes real arrays of 64 bits, even inside a function that JAX is tracing."""
+        with self.library.enable_x64(True), self.library.ensure_compile_time_eval():
+            yield
+
     def as_output(self, value: Any) -> Placed:
         raise TypeError("JAX's arrays cannot be changed")
 
@@ -184,15 +199,15 @@ class Jax(Kind):
 
     def empty(self, shape: list[int], dtype: str, like: Array) -> Array:
         # With no axis, it could be a constant that JAX shares.
-        with self.library.enable_x64(True):
+        with self._at_once():
             return self.library.numpy.zeros(shape or [1], dtype, device=like.device)
 
     def finished(self, result: Array, shape: list[int]) -> Array:
-        with self.library.enable_x64(True):
+        with self._at_once():
             return result.reshape(shape)
 
     def from_host(self, array: Array, like: Array) -> Array:
-        with self.library.enable_x64(True):
+        with self._at_once():
             return self.library.device_put(array, like.device)
 
 

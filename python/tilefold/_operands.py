@@ -27,8 +27,6 @@ class Operands:
     def __init__(
         self, data: Mapping[str, Any], out: Any, device: str | None, **arrays: object
     ) -> None:
-        if not hasattr(data, "items"):
-            raise TypeError(f"data must map names to arrays, but is a {type(data).__name__}")
         self.data: dict[str, object] = {}
         self.arrays: dict[str, object] = {}
         self._results: list[tuple[Array, list[int]]] = []
@@ -114,6 +112,8 @@ class Operands:
         outputs = []
         self._copies: list[tuple[Array, Array]] = []
         for _, _, kind, array, on in self._outs:
+            if not self.explains:
+                kind.will_change(array)
             if self._goes_by_host and on is not None:
                 self._copies.append((array, kind.to_host(array)))
                 outputs.append(NUMPY.lend(self._copies[-1][1]))

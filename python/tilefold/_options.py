@@ -2,6 +2,8 @@
 
 import numbers
 import operator
+import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,21 @@ def formula_if(name: str, value: object) -> str:
     if value is None:
         return ""
     return text(name, value) or " "
+
+
+def data(value: Any, *formulas: object) -> Mapping[str, Any]:
+    """Of a DataFrame, leaves out the columns that hold no numbers and that no formula names."""
+    if type(value) is dict:
+        return value
+    if not hasattr(value, "items"):
+        raise TypeError(f"data must map names to arrays, but is {_described(value)}")
+    if not hasattr(value, "select_dtypes"):
+        return dict(value.items())
+    words = re.findall(r"\w+", " ".join(map(str, formulas)))
+    wanted = {*words, *value.select_dtypes(["number", "bool"])}
+    return {
+        name: column for name, column in value.items() if name in wanted and isinstance(name, str)
+    }
 
 
 def integer(name: str, value: Any) -> int:

@@ -7,6 +7,8 @@ from typing import ParamSpec
 
 Arguments = ParamSpec("Arguments")
 
+_HOMES_OF_CALLS = ("tilefold._calls", "tilefold._fourier")
+
 explaining = ContextVar("explaining", default=False)
 watcher: ContextVar[Callable[[float], object] | None] = ContextVar("watcher", default=None)
 
@@ -32,7 +34,7 @@ def explain(
     ...
     plan: cpu packed: ...
     """
-    if not str(getattr(call, "__module__", "")).startswith("tilefold._") or call is explain:
+    if getattr(call, "__module__", None) not in _HOMES_OF_CALLS or isinstance(call, type):
         raise TypeError("explain takes the call first, as in tf.explain(tf.reduce, formula, data)")
     token = explaining.set(True)
     try:

@@ -15,11 +15,9 @@ bool request::is_transposed() const {
 }
 
 double request::item_cost() const {
-  constexpr int of_fold = 4;
-  constexpr int of_bin = 16;
-  const std::vector<id> needed = nodes.needed_by(roots());
-  const index_t cost =
-      nodes.cost_of(needed) + index_t{components()} * (is_scatter() ? of_bin : of_fold);
+  index_t of_folds = is_scatter() ? 16 : does == call_kind::scan ? 32 : 0;
+  for (const result& out : results) of_folds += needs_reals(out.fold) ? 16 : 4;
+  const index_t cost = nodes.cost_of(nodes.needed_by(roots())) + components() * of_folds;
   return static_cast<double>(cost) * static_cast<double>(is_box() ? 1 : lesser(width, bins + 1));
 }
 

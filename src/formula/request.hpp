@@ -37,10 +37,7 @@ struct generated;
 /// How far a watched call on the CPU has come.
 struct progress {
   std::atomic<index_t> items = 0;
-  std::atomic<bool> must_stop = false;
-  std::atomic<bool> has_stopped = false;  // and so left some work undone
-
-  bool stops() { return must_stop.load(std::memory_order_relaxed) && (has_stopped = true); }
+  std::atomic<bool> abandoned = false;
 };
 
 struct request {
@@ -68,8 +65,9 @@ struct request {
   std::shared_ptr<generated> source = {};
   progress* watched = nullptr;
 
-  bool stops() const { return watched != nullptr && watched->stops(); }
-  bool has_stopped() const { return watched != nullptr && watched->has_stopped; }
+  bool stops() const {
+    return watched != nullptr && watched->abandoned.load(std::memory_order_relaxed);
+  }
   double items() const {
     return static_cast<double>(offsets ? 1 : rows) * static_cast<double>(columns);
   }

@@ -93,7 +93,10 @@ def test_what_converts_to_numpy(device):
     unmasked = np.ma.array([1.0, 2.0], mask=False)
     for x in (table["a"], records["value"], np.array([1, 2], ">f8"), (1, 2), range(3), unmasked):
         assert tf.reduce("x[j]", {"x": x}, device=device) == 3
+    table["name"], table[0] = ["one", "two"], 0
     assert tf.reduce("a[j] * b[j]", table, device=device) == 11
+    with pytest.raises(TypeError, match=r"data\['name'\]: its dtype"):
+        tf.reduce("a[j]", table, where="name[j] > 0")
     assert tf.reduce("sum(p[j])", {"p": table[["a", "a"]]}, device=device) == 6
 
 
@@ -108,6 +111,8 @@ def test_torch_gradients_are_never_dropped():
         tf.reduce("x[j]", {"x": torch.autograd.forward_ad.make_dual(x.detach(), x.detach())})
     saved = torch.ones(3)
     product = (x * saved).sum()
+    tf.explain(tf.tabulate, "2", {}, out=saved, shape=(3, None))
+    product.backward(retain_graph=True)
     tf.tabulate("2", {}, out=saved, shape=(3, None))
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         product.backward()
@@ -128,6 +133,7 @@ def test_what_jax_cannot_do_is_refused():
     for transform in (jax.jit, jax.grad):
         with pytest.raises(TypeError, match="outside jit"):
             transform(lambda v: tf.reduce("x[j]", {"x": v}))(x)
+    assert jax.jit(lambda v: v + tf.reduce("x[j]", {"x": x}))(1.0) == 4  # x is a constant there
 
 
 def test_two_frameworks_are_refused():

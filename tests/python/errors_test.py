@@ -47,6 +47,7 @@ MISTAKES = [
     (calling(tf.reduce, shape=(-1, None)), ValueError, "shape"),
     (calling(tf.scan, reverse="no"), TypeError, "reverse must be True or False"),
     (calling(tf.scan, out=[0, 0, 0]), TypeError, "out: it is a list"),
+    (calling(tf.scan, out=np.ma.masked_all(3)), TypeError, "out: it is a MaskedArray"),
     (calling(tf.scan, out=np.zeros(4)), ValueError, r"^out has the shape \(4,\)"),
     (calling(tf.scan, out=np.zeros(3, np.int8)), ValueError, "^out is int8"),
     (calling(tf.scan, out=np.zeros(3, ">f8")), ValueError, "out: .*byte order"),

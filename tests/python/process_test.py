@@ -32,6 +32,22 @@ def test_importing_brings_no_framework():
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
 
 
+@pytest.mark.parametrize("call", ["reduce('x[i] * x[j]', {'x': x})", "fourier(x)"])
+def test_python_exits_while_a_daemon_thread_is_in_a_call(call):
+    program = f"""if True:
+        import threading, numpy, tilefold
+        x, busy = numpy.ones(300), threading.Event()
+        def work():
+            while True:
+                tilefold.{call}
+                busy.set()
+        threading.Thread(target=work, daemon=True).start()
+        busy.wait()
+    """
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def test_each_thread_gets_its_own_sum(device):
     def sums(value):
         x = np.full(100_000, value, np.float32)

@@ -224,3 +224,21 @@ def test_a_damaged_cell_never_passes(saved, damage, data):
         read(text)
     with pytest.raises(ValueError, match=f"line {len(top) + row + 1},"):
         read(text, **flags)
+
+
+@pytest.mark.parametrize("text", ["x,y\n1.5,-2,\n30,4.25,\n", "x;y;;\n1,5;-2\n30;4,25\n"])
+def test_separators_may_end_only_the_header_or_only_the_rows(text):
+    assert read(text).tolist() == read(text, "x,y").tolist() == CLEAN
+
+
+def test_a_cell_beyond_the_header_is_never_ignored():
+    text = "x,y\n" + "1.5,-2,\n" * 20_000 + "1,5,-2\n"
+    with pytest.raises(ValueError, match="line 20002 has a cell beyond"):
+        read(text, "y")
+
+
+def test_an_empty_line_in_one_column_may_be_a_missing_value():
+    with pytest.raises(ValueError, match="line 3 is empty.*--blank skip"):
+        read("x\n1\n\n3\n")
+    assert read("x\n1\n\n3\n", blank="skip").tolist() == [[1], [3]]
+    assert read("\nx\n\n1\n3\n\n\n").tolist() == [[1], [3]]

@@ -117,25 +117,26 @@ plan scan_in_turn(const Job& job, plan chosen, const cpu_options& options, const
   index_t open_row = -1;
   accumulator<fold_of<Job>> passed;
   passed.start(job.fold);
-  run_in_turn(chosen.grid, chosen.threads, [&](index_t turn, int thread, const auto& in_turn) {
-    const auto [rows, columns] = task_at(reverse ? chosen.grid - 1 - turn : turn);
-    scanned_window<Job>& window = windows[thread];
-    vectorised([&, rows = rows, columns = columns] { window.scan(job, rows, columns); });
-    index_t inherited_row = -1;
-    job_state<Job> inherited;
-    const auto take_over = [&, last_row = reverse ? rows.begin : rows.end - 1] {
-      inherited_row = std::exchange(open_row, last_row);
-      inherited = passed.result(job.fold);
-      if (open_row != inherited_row) passed.start(job.fold);
-      passed.add_run(job.fold, window.last_total(job));
-    };
-    if (chained) in_turn(take_over);
-    vectorised([&] {
-      window.write(job, [&](index_t i, const job_state<Job>&) {
-        return i == inherited_row ? inherited : job.fold.identity();
+  run_in_turn(
+      chosen.grid, chosen.threads, options, [&](index_t turn, int thread, const auto& in_turn) {
+        const auto [rows, columns] = task_at(reverse ? chosen.grid - 1 - turn : turn);
+        scanned_window<Job>& window = windows[thread];
+        vectorised([&, rows = rows, columns = columns] { window.scan(job, rows, columns); });
+        index_t inherited_row = -1;
+        job_state<Job> inherited;
+        const auto take_over = [&, last_row = reverse ? rows.begin : rows.end - 1] {
+          inherited_row = std::exchange(open_row, last_row);
+          inherited = passed.result(job.fold);
+          if (open_row != inherited_row) passed.start(job.fold);
+          passed.add_run(job.fold, window.last_total(job));
+        };
+        if (chained) in_turn(take_over);
+        vectorised([&] {
+          window.write(job, [&](index_t i, const job_state<Job>&) {
+            return i == inherited_row ? inherited : job.fold.identity();
+          });
+        });
       });
-    });
-  });
   return chosen;
 }
 
@@ -200,7 +201,7 @@ plan scan_across(const Job& job, const cpu_options& options) {
       accumulator<fold_of<Job>> passed[task_rows];
       for (auto& row : passed) row.start(job.fold);
       const index_t steps = ceil_div(job.input.columns(), width);
-      for (index_t step = 0; step < steps; ++step) {
+      for (index_t step = 0; step < steps && !options.is_abandoned(); ++step) {
         const index_t left = width * (job.options.reverse ? steps - 1 - step : step);
         window.scan(job, rows, {left, left + width});
         window.write(job, [&](index_t i, const job_state<Job>& total) {

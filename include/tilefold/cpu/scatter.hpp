@@ -111,7 +111,6 @@ struct scatter_layout {
   int components;  // of a place's total
   bool counts, chained;
   int tile;
-  const std::atomic<bool>* abandoned = nullptr;  // set once `fill` gives up
 };
 
 /// `fill(share, shares, slice, totals, thread)` adds one share of the items to a slice of the
@@ -147,9 +146,10 @@ plan scatter_in_parts(const scatter_layout& layout, const cpu_options& options, 
       fill(part * tasks.rounds + round, tasks.parts * tasks.rounds, slice, into,
            thread_number(chosen.threads));
       for (index_t k = own.begin; round > 0 && k < own.end; ++k) totals[k] += into[k];
-      if (layout.abandoned != nullptr && *layout.abandoned) break;
+      if (options.is_abandoned()) break;
     }
   });
+  if (options.is_abandoned()) return chosen;  // and the output is as it was
   add_parts(memory.get(), tasks.parts, cells, options.threads);
   const index_t stretches = ceil_div(layout.bins, greater(task_terms, layout.width));
   run_tasks(stretches, threads_for(stretches, options.threads),

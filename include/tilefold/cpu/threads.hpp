@@ -15,7 +15,12 @@ namespace tilefold::detail {
 
 struct cpu_options {
   int threads;
-  bool dry;  // plan, and do nothing more
+  bool dry;                                      // plan, and do nothing more
+  const std::atomic<bool>* abandoned = nullptr;  // set once nobody wants the results
+
+  bool is_abandoned() const {
+    return abandoned != nullptr && abandoned->load(std::memory_order_relaxed);
+  }
 };
 
 /// Terms in a task: some tens of microseconds, against about one to hand it out.
@@ -70,11 +75,13 @@ inline int thread_number([[maybe_unused]] int threads) {
 /// Calls `task(t, thread, in_turn)` for each t. Either none calls `in_turn(step)` or each does,
 /// once, which runs `step()` after that of every earlier task.
 template <class Task>
-void run_in_turn(index_t count, int threads, const Task& task) {
+void run_in_turn(index_t count, int threads, const cpu_options& options, const Task& task) {
   std::atomic<index_t> taken = 0;
   std::atomic<index_t> turn = 0;
   run_tasks(threads, threads, [&](index_t thread) {
-    for (index_t t = taken++; t < count; t = taken++) {
+    while (!options.is_abandoned()) {
+      const index_t t = taken++;
+      if (t >= count) return;
       task(t, static_cast<int>(thread), [&](const auto& step) {
         while (turn.load(std::memory_order_acquire) != t) std::this_thread::yield();
         step();

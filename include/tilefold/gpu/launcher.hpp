@@ -31,11 +31,13 @@ kernel_facts facts_of(void (*kernel)(Parameters...), int threads, int dynamic_by
 
 template <class... Parameters>
 void describe_kernel(plan& chosen, void (*kernel)(Parameters...), const device_facts& device) {
-  // Asking takes CUDA microseconds, so a repeated call does not.
+  // Asking takes CUDA microseconds, so a repeated call does not. A raised limit belongs to a
+  // context.
+  constexpr int default_limit = 48 * 1024;
   using question = std::tuple<void (*)(Parameters...), int, int, int>;
   thread_local std::pair<question, kernel_facts> last{};
   const question asked{kernel, current_device(), chosen.threads, chosen.shared_bytes};
-  if (asked != last.first)
+  if (asked != last.first || chosen.shared_bytes + last.second.static_bytes > default_limit)
     last = {asked, facts_of(kernel, chosen.threads, chosen.shared_bytes, device)};
   const kernel_facts& facts = last.second;
   chosen.executor = "gpu";

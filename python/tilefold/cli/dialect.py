@@ -11,6 +11,7 @@ FLAGS = {
     "thousands": ("MARK", "between groups of three digits: , . ' or space"),
     "header": ("yes|no", "whether the table's first row holds names"),
     "skip": ("N", "leave out the file's first N lines"),
+    "blank": ("skip", "empty lines in a table of one column are not missing values"),
 }
 MARK_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "point": "."}
 OTHER_MARK = {",": ".", ".": ","}
@@ -25,6 +26,7 @@ class Dialect:
     thousands: str | None = None
     header: bool | None = None
     skip: int = 0
+    blank: str | None = None
 
 
 def setting(name: str, text: str) -> str | bool | int:
@@ -38,6 +40,8 @@ def setting(name: str, text: str) -> str | bool | int:
             return mark
         case "header" if text in ("yes", "no"):
             return text == "yes"
+        case "blank" if text == "skip":
+            return text
         case "skip" if text.isdecimal():
             return int(text)
     placeholder, meaning = FLAGS[name]

@@ -29,6 +29,7 @@ class Layout:
     skip: int  # the lines above the data
     sample: list[Row]  # the first rows of the data
     first_sound_line: int  # the first row with all its numbers
+    filled: int  # the columns that may hold something; separators at the rows' ends make the rest
 
 
 def find_layout(lines: Sequence[str], dialect: Dialect, wanted: Sequence[str]) -> Layout:
@@ -44,7 +45,11 @@ def find_layout(lines: Sequence[str], dialect: Dialect, wanted: Sequence[str]) -
     sound = next((row for row in rows if is_sound(row, width, numeric)), rows[-1])
     above = [row for row in rows if row.line < sound.line]
 
-    header = None if dialect.header is False else find_header(above, width, numeric, wanted)
+    filled = max(filled_cells(row) for row in rows if row.line >= sound.line)
+    padded = [pad_names(row, filled, width) for row in above]
+    header = None if dialect.header is False else find_header(padded, width, numeric, wanted)
+    if header not in padded or header in above:
+        filled = width
     if dialect.header and not header:
         header = next(row for row in rows if not is_title(row, separator, numeric))
     if header:
@@ -58,7 +63,7 @@ def find_layout(lines: Sequence[str], dialect: Dialect, wanted: Sequence[str]) -
         names = commented_names(comments, separator, width)
     if not data:
         raise ValueError("it has a header, but no rows")
-    return Layout(separator, names, data[0].line - 1, data, sound.line)
+    return Layout(separator, names, data[0].line - 1, data, sound.line, filled)
 
 
 def sample_end(lines: Sequence[str], start: int) -> int:
@@ -83,6 +88,17 @@ def shape_of(rows: Sequence[Row]) -> tuple[int, list[int]]:
     full = [cells for cells in numbered if len(cells) == width]
     numbers = Counter(place for cells in full for place in range(width) if is_number(cells[place]))
     return width, sorted(place for place, count in numbers.items() if 2 * count >= len(full))
+
+
+def filled_cells(row: Row) -> int:
+    return max((place + 1 for place, cell in enumerate(row.cells) if cell), default=0)
+
+
+def pad_names(row: Row, filled: int, width: int) -> Row:
+    """A header may lack the separators that end the rows below it, or have more."""
+    if len(row.cells) == width or filled_cells(row) != filled or filled > width:
+        return row
+    return Row(row.line, row.cells[:filled] + [""] * (width - filled))
 
 
 def is_sound(row: Row, width: int, numeric: Sequence[int]) -> bool:

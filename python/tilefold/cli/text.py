@@ -31,8 +31,13 @@ def read_table(lines: Sequence[str], wanted: Sequence[str], dtype: str, dialect:
     for line, row in split(lines, layout.separator, layout.skip, strict=True):
         if len(row) != len(layout.names):
             raise ValueError(wrong_length(line, len(row), layout))
+        if "".join(row[layout.filled :]).strip():
+            raise ValueError(f"line {line} has a cell beyond the header's {layout.filled}")
         cells += [row[place] for place in places]
         row_lines.append(line)
+
+    if len(layout.names) == 1 and not dialect.blank:
+        refuse_gaps(lines, row_lines)
 
     others = [cell for row in layout.sample for cell in row.cells]
     try:
@@ -51,12 +56,22 @@ def read_table(lines: Sequence[str], wanted: Sequence[str], dtype: str, dialect:
     return numbers.reshape(len(row_lines), len(places))
 
 
+def refuse_gaps(lines: Sequence[str], row_lines: Sequence[int]) -> None:
+    """In a table of one column, a spreadsheet saves an empty cell as an empty line."""
+    for line in row_lines[:-1]:
+        if not lines[line].strip():
+            raise ValueError(
+                f"line {line + 1} is empty, and may be a missing value. "
+                "If it is not, say --blank skip"
+            )
+
+
 def named_columns(wanted: Sequence[str], layout: Layout) -> list[int]:
     try:
         return select(wanted, layout.names)
     except ValueError as error:
         for line, cells in layout.sample:
-            if any(find_name(name, cells) for name in wanted if is_word(name)):
+            if line > 1 and any(find_name(name, cells) for name in wanted if is_word(name)):
                 advice = f"If line {line} is the header, say --skip {line - 1}."
                 raise ValueError(f"{error} {advice}") from None
         raise

@@ -21,20 +21,20 @@ plan run_kind(const request& job, std::span<const index_t> offsets, const cpu_op
 }
 
 /// The work goes to other threads, which leaves this one free to watch it.
-plan run_watched(request job, std::span<const index_t> offsets, const cpu_options& options,
-                 const caller& from) {
+plan run_watched(request job, std::span<const index_t> offsets, int threads, const caller& from) {
   progress watched;
   job.watched = &watched;
   const double patience_ms = 100 * from.patience;
-  std::future<plan> running =
-      std::async(std::launch::async, [&] { return run_kind(job, offsets, options); });
+  std::future<plan> running = std::async(std::launch::async, [&] {
+    return run_kind(job, offsets, {threads, false, &watched.abandoned});
+  });
   try {
     while (running.wait_for(std::chrono::duration<double, std::milli>(patience_ms)) !=
            std::future_status::ready) {
       from.watch(lesser(static_cast<double>(watched.items) / job.items(), 1.0));
     }
   } catch (...) {
-    watched.must_stop = true;
+    watched.abandoned = true;
     throw;  // the future waits for the threads as it ends
   }
   return running.get();
@@ -51,7 +51,7 @@ plan run_on_cpu(const request& job, const formula::executor& on) {
     constexpr double long_cost = 0x1p29;  // for each thread: about a tenth of a second
     const int threads = threads_for(enough_tasks, options.threads);
     if (job.items() * job.item_cost() > long_cost * threads * on.caller->patience)
-      return run_watched(job, offsets, {threads, false}, *on.caller);
+      return run_watched(job, offsets, threads, *on.caller);
   }
   return run_kind(job, offsets, options);
 }

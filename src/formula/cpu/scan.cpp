@@ -70,7 +70,7 @@ plan scan_as(const request& job, std::span<const index_t> offsets, const cpu_opt
   }
 
   plan chosen;
-  for (int c = 0; c < (options.dry ? 1 : job.components()) && !job.stops(); ++c) {
+  for (int c = 0; c < (options.dry ? 1 : job.components()); ++c) {
     const auto run = [&](const auto& input, auto f, auto fold) {
       const matrix_view<T> output = results.component(job, c);
       return offsets.empty()

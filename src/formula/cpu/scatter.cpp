@@ -161,14 +161,13 @@ plan scatter_as(const request& job, std::vector<filler>& fillers, const cpu_opti
   scatter_layout layout{job.rows * job.columns, job.bins,           width, components, false,
                         same<T, double>,        fillers[0].length()};
   if (!job.is_box()) {
-    if (job.watched != nullptr) layout.abandoned = &job.watched->has_stopped;
     return scatter_in_parts<total_of<T>>(
         layout, options,
         [&](index_t share, index_t shares, range slice, total_of<T>* totals, int thread) {
           fillers[thread].fill<T>(share, shares, slice, totals);
         },
         [&](const total_of<T>* totals, range bins) {
-          for (int c = 0; c < components && !job.has_stopped(); ++c) {
+          for (int c = 0; c < components; ++c) {
             for (index_t bin = bins.begin; bin < bins.end; ++bin)
               output(c).put(bin, 0, totals[bin * components + c]);
           }
@@ -182,7 +181,7 @@ plan scatter_as(const request& job, std::vector<filler>& fillers, const cpu_opti
         fillers[thread].fill<index_t>(share, shares, slice, totals);
       },
       [&](const index_t* totals, range bins) {
-        for (int c = 0; c < components && !job.has_stopped(); ++c) {
+        for (int c = 0; c < components; ++c) {
           const box_output<T, box<T>> boxes{output(c),
                                             {job.term == no_node ? 1 : *height[job.term].of<T>(c)}};
           count_boxes(totals, width, bins,
@@ -195,7 +194,8 @@ plan scatter_as(const request& job, std::vector<filler>& fillers, const cpu_opti
 
 plan scatter_on_cpu(const request& job, const cpu_options& wanted) {
   const cpu_options options{
-      threads_for_terms(job.rows * job.columns, lesser(job.width, job.bins), wanted), wanted.dry};
+      threads_for_terms(job.rows * job.columns, lesser(job.width, job.bins), wanted), wanted.dry,
+      wanted.abandoned};
   const placer place = placer_for(job);
   std::vector<filler> fillers;
   fillers.reserve(options.threads);
