@@ -132,15 +132,10 @@ class call {
 
     const released_gil gil;
     gil_ = &gil;
-    std::optional<engine::device_scope> scope;
-    if (device_) scope.emplace(*device_);
-    if (!explains_) {
-      start(on);
-      return {};
-    }
-    std::ostringstream report;
-    start(formula::explain(on, report));
-    return report.str();
+    std::optional<std::ostringstream> report;
+    if (explains_) on = formula::explain(on, report.emplace());
+    device_ ? engine::with_gpu(*device_, [&] { start(on); }) : start(on);
+    return report ? report->str() : text();
   }
 
   std::optional<std::uintptr_t> stream_;

@@ -22,17 +22,8 @@ struct caller {
   double patience = 1;
 };
 
-/// Makes a GPU current for as long as it lives.
-class device_scope {
- public:
-  explicit device_scope(int device);
-  device_scope(const device_scope&) = delete;
-  device_scope& operator=(const device_scope&) = delete;
-  ~device_scope();
-
- private:
-  int before_ = -1;  // where it must be restored
-};
+/// Calls `run()` with this GPU as the current one.
+void with_gpu(int device, const std::function<void()>& run);
 
 struct gpu_facts {
   std::string name;

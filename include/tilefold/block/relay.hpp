@@ -12,9 +12,9 @@ namespace detail {
 template <int Words>
 class word_relay {
   using cell = vec<tagged_pair, (Words + 1) / 2>;
-  static constexpr unsigned depth = 8;
+  static constexpr int depth = 8;
   /// Steps from the writing of a receipt to the wait for it, and so how far a warp can run ahead.
-  static constexpr unsigned lead = depth - 2;
+  static constexpr int lead = depth - 2;
   /// Tags count in bytes, so that a tag's low bits are its cell's place in a ring.
   static constexpr unsigned step = sizeof(cell);
 
@@ -23,12 +23,12 @@ class word_relay {
     cell rings[warp_lanes][depth];
     /// For lanes with nothing to say: a branch around their post costs 16% of a short step on an
     /// H100.
-    tagged_word unread[warp_lanes + depth * step / sizeof(tagged_word)];
+    tagged_word unread[warp_lanes + depth * (Words + 1)];
   };
 
   TILEFOLD_DEVICE TILEFOLD_INLINE explicit word_relay(storage& shared) {
     const int warp = thread_in_block() / warp_lanes;
-    const unsigned lane = lane_in_warp();
+    const int lane = lane_in_warp();
     // The last lane posts up, and the first down. Where no warp is there, it plays that one's part.
     const bool upward = lane == warp_lanes - 1;
     const bool speaks = upward || lane == 0;

@@ -25,8 +25,7 @@ plan run_on_gpu(request& job, const formula::executor& on) {
 }
 plan run_on_gpu(fourier_request&, const formula::executor& on) { return no_gpu(on); }
 
-device_scope::device_scope(int) { fail(); }
-device_scope::~device_scope() = default;
+void with_gpu(int, const std::function<void()>&) { fail(); }
 std::vector<gpu_facts> list_gpus() { fail(); }
 int cuda_version() { return 0; }
 std::string nvrtc_version() { fail(); }

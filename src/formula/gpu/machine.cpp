@@ -6,15 +6,17 @@
 
 namespace tilefold::detail::engine {
 
-device_scope::device_scope(int device) {
-  const int current = current_device();
-  if (current == device) return;
-  check_cuda(cudaSetDevice(device), "cannot use the GPU that holds the data");
-  before_ = current;
-}
-
-device_scope::~device_scope() {
-  if (before_ >= 0) cudaSetDevice(before_);
+void with_gpu(int device, const std::function<void()>& run) {
+  struct restorer {
+    int before, during;
+    ~restorer() {
+      if (before != during) cudaSetDevice(before);
+    }
+  };
+  const restorer devices{current_device(), device};
+  if (devices.before != device)
+    check_cuda(cudaSetDevice(device), "cannot use the GPU that holds the data");
+  run();
 }
 
 std::vector<gpu_facts> list_gpus() {
