@@ -39,11 +39,11 @@ test: configure-tests
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 
 wheel: $(PYTHON_READY)
-	$(NEED) patchelf
-	$(PYTHON_TOOLS)/pip install --quiet auditwheel build
+	$(NEED)
+	$(PYTHON_TOOLS)/pip install --quiet auditwheel build patchelf
 	rm -rf $(BUILD)/dist
 	$(PYTHON_TOOLS)/python -m build --outdir $(BUILD)/dist
-	$(PYTHON_TOOLS)/auditwheel repair --wheel-dir $(BUILD)/dist $(BUILD)/dist/*.whl
+	PATH="$(PYTHON_TOOLS):$$PATH" auditwheel repair --wheel-dir $(BUILD)/dist $(BUILD)/dist/*.whl
 	rm $(BUILD)/dist/*-linux_*.whl
 
 test-wheel: wheel
