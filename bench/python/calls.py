@@ -1,7 +1,9 @@
 """J2: a formula's first call, its first call from the disk cache, and a repeated tiny call."""
 
+import functools
 import multiprocessing
 import os
+import statistics
 import tempfile
 import time
 from collections.abc import Callable
@@ -28,8 +30,9 @@ def data_of(count: int) -> dict[str, Any]:
     return {name: torch.rand(shape, device="cuda") for name, shape in shapes.items()}
 
 
-def first_call(name: str) -> float:
+def first_call(name: str, cache: str) -> float:
     """It is the process's first, so it loads NVRTC too. PyTorch has started CUDA."""
+    os.environ["TILEFOLD_CACHE"] = cache
     data = data_of(4096)
     torch.cuda.synchronize()
     start = time.perf_counter()
@@ -38,17 +41,19 @@ def first_call(name: str) -> float:
     return time.perf_counter() - start
 
 
-def in_new_process(name: str) -> float:
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(first_call, (name,))
+def first_calls(name: str) -> list[float]:
+    """In two new processes, which share a cache that starts empty."""
+    processes = multiprocessing.get_context("forkserver")
+    processes.set_forkserver_preload(["torch"])
+    with tempfile.TemporaryDirectory() as cache, processes.Pool(1, maxtasksperchild=1) as pool:
+        return [pool.apply(first_call, (name, cache)) for _ in range(2)]
 
 
 def main() -> None:
     print("id  first call, s  from the disk cache, ms  repeated on 16 rows, µs")
     tiny = data_of(16)
     for name, call in CALLS.items():
-        with tempfile.TemporaryDirectory() as os.environ["TILEFOLD_CACHE"]:
-            cold, cached = in_new_process(name), in_new_process(name)
-            call(tiny)
-            repeated = seconds(lambda: call(tiny), torch.cuda.synchronize)  # noqa: B023
+        trials = [first_calls(name) for _ in range(3)]
+        cold, cached = map(statistics.median, zip(*trials, strict=True))
+        repeated = seconds(functools.partial(call, tiny), torch.cuda.synchronize)
         print(f"{name}  {cold:13.2f}  {1e3 * cached:23.1f}  {1e6 * repeated:23.1f}", flush=True)
