@@ -21,7 +21,7 @@ def _list_gpus() -> list[tuple[str, int, int]]:
     global _cuda_process
     if not _core.cuda_version():
         raise RuntimeError(
-            "this Tilefold was built for the CPU alone. "
+            "this Tilefold was built for the CPU alone, and can use no GPU. "
             "Install a wheel that was built with a CUDA toolkit, 12.8 or later"
         )
     if _cuda_process not in (None, os.getpid()):

@@ -227,7 +227,7 @@ def test_explain_is_the_library_s_and_gets_even_ranges(printed):
 
 
 def test_info_help_and_version(printed):
-    assert "NVRTC" in printed("info")
+    assert ("NVRTC" in printed("info")) == (tf._core.cuda_version() > 0)
     assert "--decay" in printed("explain scan --help")
     assert tf.__version__ in printed("--version")
 
