@@ -210,12 +210,12 @@ def test_a_mistake_gets_one_message(refused, folder, line, message):
 @given(st.integers(-(10**9), 10**9), st.integers(-999, 999).filter(bool), st.integers(1, 10**6))
 def test_a_range_leaves_out_its_end(start, step, count):
     end = start + step * count
-    assert parse_range(f"{start}e-5:{end}e-5:{step}e-5").length == count
-    assert parse_range(f"{start}e-5:{10 * end + np.sign(step)}e-6:{step}e-5").length == count + 1
+    assert parse_range(f"{start}e-5:{end}e-5:{step}e-5").count == count
+    assert parse_range(f"{start}e-5:{10 * end + np.sign(step)}e-6:{step}e-5").count == count + 1
 
 
 def test_a_rounded_step_reaches_the_end():
-    assert parse_range(f"0:1:{1 / 3}").length == 3
+    assert parse_range(f"0:1:{1 / 3}").count == 3
 
 
 def test_explain_is_the_library_s_and_gets_even_ranges(printed):

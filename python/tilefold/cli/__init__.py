@@ -35,4 +35,4 @@ def describe(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     if isinstance(error, MemoryError) and not str(error):
         return "out of memory"
-    return str(error).removeprefix("tilefold: ")
+    return str(error)

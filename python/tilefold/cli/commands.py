@@ -17,14 +17,14 @@ PROGRESS_DELAY_SECONDS = 0.5
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.command == "info":
-        print(_machine.report().rstrip("\n"))
+        print(_machine.report())
         return
     table = output.destination(arguments.output, "-o", output.TABLE_SUFFIXES)
     plot = output.destination(arguments.plot, "--plot", output.PLOT_SUFFIXES)
     sources = Sources(arguments)
     job = prepare(arguments, sources)
     if arguments.command == "explain":
-        print(tf.explain(job.call, *job.operands, **job.options).rstrip("\n"))
+        print(tf.explain(job.call, *job.operands, **job.options))
         return
     output.protect(sources.files, [table, plot])
     del sources  # it holds the text of every table

@@ -107,8 +107,7 @@ def fourier(arguments: argparse.Namespace, sources: Sources) -> Job:
         if (source := getattr(arguments, axis)) is not None:
             # Axes are float64 whatever --dtype says: float32 dates would lose the phase.
             axes[axis] = sources.column(source, "float64", f"--{axis}")
-            span = parse_range(source)
-            options[axis] = tf.even(*span) if span else axes[axis]
+            options[axis] = parse_range(source) or axes[axis]
     unit = "sample" if arguments.times is None else "unit of time"
     return Job(
         tf.fourier, (values,), options, lambda sums: Spectrum(axes["frequencies"], sums, unit)

@@ -7,9 +7,10 @@ import os
 import re
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
+
+import tilefold as tf
 
 from .binary import READERS
 from .casting import Array, cast
@@ -23,22 +24,13 @@ REAL = r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|inf|nan)"
 STEP_ROUNDING = Fraction(1, 10**15)
 
 
-class Range(NamedTuple):
-    start: float
-    step: float
-    length: int
-
-    def values(self) -> Array:
-        return self.start + self.step * np.arange(self.length, dtype=np.float64)
-
-
 def parse_number(text: str) -> int | float | None:
     if re.fullmatch(INTEGER, text):
         return int(text)
     return float(text) if re.fullmatch(REAL, text) else None
 
 
-def parse_range(text: str) -> Range | None:
+def parse_range(text: str) -> tf.even | None:
     if not re.fullmatch(f"{REAL}(:{REAL})+", text):
         return None
     numbers = [float(part) for part in text.split(":")]
@@ -48,7 +40,7 @@ def parse_range(text: str) -> Range | None:
     length = math.ceil((end - start) / step * (1 - STEP_ROUNDING))
     if not 0 < length < 2**53:
         raise ValueError(f"{text}: the range is {'empty' if length <= 0 else 'too long'}")
-    return Range(float(start), float(step), length)
+    return tf.even(float(start), float(step), length)
 
 
 def split_path(text: str) -> tuple[Path, str]:
@@ -87,7 +79,7 @@ class Sources:
 
     def array(self, text: str, dtype: str) -> Array:
         if span := parse_range(text):
-            listed = span.values()
+            listed = np.asarray(span)
         elif None not in (numbers := [parse_number(part.strip()) for part in text.split(",")]):
             listed = np.array(numbers)
         else:
