@@ -3,8 +3,11 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SK
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
+execute_process(COMMAND ${Python_EXECUTABLE} -c "import jaxlib; print(jaxlib.__path__[0])" OUTPUT_VARIABLE jaxlib
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 
-nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS module.cpp)
+nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS call.cpp module.cpp xla.cpp)
+target_include_directories(_core SYSTEM PRIVATE ${jaxlib}/include)
 target_link_libraries(_core PRIVATE tilefold::formula)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src/formula)
 target_compile_definitions(_core PRIVATE TILEFOLD_VERSION="${PROJECT_VERSION}")

@@ -56,6 +56,9 @@ bool has_gpu();
 /// The extents of i and j, where no array gives them.
 using extents = std::array<std::optional<index_t>, 2>;
 
+/// The arrays whose first axis is a batch, which the formula leaves out and the result gains.
+using batched_names = std::vector<std::string>;
+
 // In each call's options, `dtype` is the type of the terms. By default an output of reals gives it,
 // or else the formula. An empty formula is none.
 
@@ -74,6 +77,11 @@ struct reduce_options {
   std::optional<array> offsets = {};
   std::optional<type> dtype = {};
   extents shape = {};
+  batched_names batch = {};
+  /// The offsets of i and those of j. Segment s of i meets only segment s of j.
+  std::vector<array> segments = {};
+  /// A formula. The result is then the mean with the weights exp(softmax).
+  std::string softmax = {};
 };
 /// Folds over j.
 plan reduce(const executor& on, std::string_view formula, const data& names, const output& to,
@@ -87,6 +95,7 @@ struct scan_options {
   std::optional<array> offsets = {};
   std::optional<type> dtype = {};
   extents shape = {};
+  batched_names batch = {};
 };
 /// Keeps a running fold along j.
 plan scan(const executor& on, std::string_view formula, const data& names, const output& to,
@@ -95,6 +104,7 @@ plan scan(const executor& on, std::string_view formula, const data& names, const
 struct tabulate_options {
   std::optional<type> dtype = {};
   extents shape = {};
+  batched_names batch = {};
 };
 /// Gives a result for every i and j.
 plan tabulate(const executor& on, std::string_view formula, const data& names, const output& to,
@@ -108,6 +118,7 @@ struct scatter_options {
   bool accumulate = false;
   std::optional<type> dtype = {};
   extents shape = {};
+  batched_names batch = {};
 };
 /// For every i and j, adds the formula to each bin k with `start <= k < start + width`.
 plan scatter(const executor& on, std::string_view formula, const data& names, const output& to,
@@ -122,6 +133,7 @@ struct histogram_options {
   bool accumulate = false;
   std::optional<type> dtype = {};
   extents shape = {};
+  batched_names batch = {};
 };
 /// Counts the formula's values, or sums their weights, by bin.
 plan histogram(const executor& on, std::string_view formula, const data& names, const output& to,

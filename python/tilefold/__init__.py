@@ -6,7 +6,7 @@
 array([1.8  , 0.671, 0.764])
 
 Arrays are NumPy's, PyTorch's, CuPy's or JAX's. They go in without a copy, and results come back
-in kind. Every call takes these:
+in kind, with gradients in PyTorch and JAX. Every call takes these:
 
 out
     An array to overwrite and return, or a tuple with one for each fold.
@@ -17,6 +17,9 @@ Every call with a formula also takes these:
 
 data
     What the formula's names stand for: arrays, lists or numbers.
+batch
+    The names of the arrays whose first axis is a batch. The formula leaves that axis out, and the
+    result gains it.
 dtype
     The type of the terms: float32, float64 or int64.
 shape
@@ -28,6 +31,7 @@ from ._core import FormulaError
 from ._core import version as __version__
 from ._fourier import even, fourier
 from ._machine import has_gpu
+from ._operator import operator
 from ._watch import explain
 
 __all__ = [
@@ -38,6 +42,7 @@ __all__ = [
     "fourier",
     "has_gpu",
     "histogram",
+    "operator",
     "reduce",
     "scan",
     "scatter",

@@ -5,11 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 from . import _options
+from ._job import SEGMENTS, Call
 from ._kinds import Array
-from ._operands import Operands
+from ._operands import execute
 
 Data: TypeAlias = Mapping[str, Any]
 Device: TypeAlias = Literal["cpu", "gpu"] | None
+Names: TypeAlias = str | Sequence[str]
 Shape: TypeAlias = tuple[int | None, int | None] | None
 
 
@@ -17,10 +19,13 @@ def reduce(
     formula: str,
     data: Data,
     *,
-    fold: str | Sequence[str] = "sum",
+    fold: Names = "sum",
     where: str | None = None,
     keep: int | None = None,
+    softmax: str | None = None,
     offsets: Array | None = None,
+    segments: tuple[Array, Array] | None = None,
+    batch: Names | None = None,
     out: Array | None = None,
     device: Device = None,
     dtype: Any = None,
@@ -35,27 +40,37 @@ def reduce(
         A formula. Items for which it is false are skipped.
     keep
         Gives the best 1 to 64 of min, max, argmin or argmax, in order.
+    softmax
+        A formula. In place of a fold, gives the mean with the weights exp(softmax).
     offsets
         Makes the rows ragged: j runs over offsets[i]:offsets[i + 1].
+    segments
+        The offsets of i and those of j. Segment s of i meets only segment s of j.
 
     >>> reduce("x[i,j] ** 2", {"x": [[1, 2], [3, 4]]})
     array([ 5, 25])
     >>> reduce("abs(a[i] - b[j])", {"a": [0, 9], "b": [8, 1, 5]}, fold=("min", "argmin"))
     (array([1, 1]), array([1, 0]))
+    >>> reduce("a[i] * b[j]", {"a": [1, 2, 3], "b": [1, 10, 100]}, segments=([0, 2, 3], [0, 1, 3]))
+    array([  1,   2, 330])
     """
-    several = isinstance(fold, (tuple, list))
-    given = Operands(_options.data(data, formula, where), out, device, offsets=offsets)
-    said = given.start().reduce(
+    guides = {} if offsets is None else {"offsets": offsets}
+    if segments is not None:
+        both = _options.pair("segments", segments, "(offsets of i, offsets of j)")
+        guides.update(zip(SEGMENTS, both, strict=True))
+    call = Call(
+        "reduce",
         _options.text("formula", formula),
-        given.data,
-        [_options.text("fold", name) for name in (fold if several else (fold,))],
+        tuple(guides),
+        *_options.common(batch, dtype, shape),
         _options.formula_if("where", where),
+        _options.names("fold", fold),
         None if keep is None else _options.integer("keep", keep),
-        given.arrays.get("offsets"),
-        _options.dtype(dtype),
-        _options.shape(shape),
+        _options.formula_if("softmax", softmax),
+        device=device,
     )
-    return given.finish(said, several)
+    results = execute(call, _options.data(data, formula, where, softmax), guides.values(), out)
+    return results[0] if isinstance(fold, str) or isinstance(results[0], str) else tuple(results)
 
 
 def scan(
@@ -67,6 +82,7 @@ def scan(
     reverse: bool = False,
     exclusive: bool = False,
     offsets: Array | None = None,
+    batch: Names | None = None,
     out: Array | None = None,
     device: Device = None,
     dtype: Any = None,
@@ -83,32 +99,34 @@ def scan(
     exclusive
         Leaves out each result's own term, so that the identity comes first.
     offsets
-        Makes the rows ragged: j runs over offsets[i]:offsets[i + 1]. The result is flat.
+        Makes the rows ragged: j runs over offsets[i]:offsets[i + 1]. The result is flat,
+        and 0 outside all rows.
 
     >>> scan("x[j]", {"x": [1, 2, 3]})
     array([1, 3, 6])
     >>> scan("a * x[j]", {"x": [4, 4, 0], "a": 0.5}, decay="1 - a")
     array([2. , 3. , 1.5])
     """
-    given = Operands(_options.data(data, formula, decay), out, device, offsets=offsets)
-    said = given.start().scan(
+    guides = {} if offsets is None else {"offsets": offsets}
+    call = Call(
+        "scan",
         _options.text("formula", formula),
-        given.data,
-        _options.text("fold", fold),
-        _options.formula_if("decay", decay),
-        _options.flag("reverse", reverse),
-        _options.flag("exclusive", exclusive),
-        given.arrays.get("offsets"),
-        _options.dtype(dtype),
-        _options.shape(shape),
+        tuple(guides),
+        *_options.common(batch, dtype, shape),
+        fold=(_options.text("fold", fold),),
+        decay=_options.formula_if("decay", decay),
+        reverse=_options.flag("reverse", reverse),
+        exclusive=_options.flag("exclusive", exclusive),
+        device=device,
     )
-    return given.finish(said)
+    return execute(call, _options.data(data, formula, decay), guides.values(), out)[0]
 
 
 def tabulate(
     formula: str,
     data: Data,
     *,
+    batch: Names | None = None,
     out: Array | None = None,
     device: Device = None,
     dtype: Any = None,
@@ -120,11 +138,14 @@ def tabulate(
     array([[10, 11, 12],
            [20, 21, 22]])
     """
-    given = Operands(_options.data(data, formula), out, device)
-    said = given.start().tabulate(
-        _options.text("formula", formula), given.data, _options.dtype(dtype), _options.shape(shape)
+    call = Call(
+        "tabulate",
+        _options.text("formula", formula),
+        (),
+        *_options.common(batch, dtype, shape),
+        device=device,
     )
-    return given.finish(said)
+    return execute(call, _options.data(data, formula), (), out)[0]
 
 
 def scatter(
@@ -136,6 +157,7 @@ def scatter(
     bins: int,
     where: str | None = None,
     accumulate: bool = False,
+    batch: Names | None = None,
     out: Array | None = None,
     device: Device = None,
     dtype: Any = None,
@@ -154,19 +176,19 @@ def scatter(
     >>> scatter("h[j]", {"t": [0, 2], "h": [1, 10]}, start="t[j]", width=3, bins=4)
     array([ 1,  1, 11, 10])
     """
-    given = Operands(_options.data(data, formula, start, where), out, device)
-    said = given.start().scatter(
+    call = Call(
+        "scatter",
         _options.text("formula", formula),
-        given.data,
-        _options.text("start", start),
-        _options.integer("width", width),
-        _options.integer("bins", bins),
+        (),
+        *_options.common(batch, dtype, shape),
         _options.formula_if("where", where),
-        _options.accumulate(accumulate, out),
-        _options.dtype(dtype),
-        _options.shape(shape),
+        start=_options.text("start", start),
+        width=_options.integer("width", width),
+        bins=_options.integer("bins", bins),
+        accumulate=_options.accumulate(accumulate, out),
+        device=device,
     )
-    return given.finish(said)
+    return execute(call, _options.data(data, formula, start, where), (), out)[0]
 
 
 def histogram(
@@ -178,6 +200,7 @@ def histogram(
     weight: str | None = None,
     where: str | None = None,
     accumulate: bool = False,
+    batch: Names | None = None,
     out: Array | None = None,
     device: Device = None,
     dtype: Any = None,
@@ -202,19 +225,17 @@ def histogram(
     if has_edges == (range is not None):
         raise ValueError("bins must be a count, with range=(low, high), or edges, with no range")
     ends = () if has_edges else _options.pair("range", range, "(low, high)")
-    given = Operands(
-        _options.data(data, formula, weight, where), out, device, bins=bins if has_edges else None
-    )
-    said = given.start().histogram(
+    guides = {"bins": bins} if has_edges else {}
+    call = Call(
+        "histogram",
         _options.text("formula", formula),
-        given.data,
-        None if has_edges else _options.integer("bins", bins),
-        [_options.real("each end of range", end) for end in ends],
-        given.arrays.get("bins"),
-        _options.formula_if("weight", weight),
+        tuple(guides),
+        *_options.common(batch, dtype, shape),
         _options.formula_if("where", where),
-        _options.accumulate(accumulate, out),
-        _options.dtype(dtype),
-        _options.shape(shape),
+        weight=_options.formula_if("weight", weight),
+        bins=None if has_edges else _options.integer("bins", bins),
+        accumulate=_options.accumulate(accumulate, out),
+        ends=tuple(_options.real("each end of range", end) for end in ends),
+        device=device,
     )
-    return given.finish(said)
+    return execute(call, _options.data(data, formula, weight, where), guides.values(), out)[0]

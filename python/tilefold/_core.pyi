@@ -4,91 +4,39 @@ from typing import Any, TypeAlias
 
 import numpy.typing as npt
 
+from ._job import Call
+
 # A DLPack capsule, which serves once.
 _Capsule: TypeAlias = object
-# Each value is an int, a float or a capsule.
-_Data: TypeAlias = Mapping[str, object]
-_Shape: TypeAlias = tuple[int | None, int | None]
+# An array's dtype and shape.
+_Form: TypeAlias = tuple[str, Sequence[int]]
 
 version: str
 
 class FormulaError(ValueError): ...
 
-class Call:
-    """Each method gives the explanation if the call `explains`. An empty formula is none."""
+# Gives the explanation if the call `explains`.
+def run(
+    call: Call,
+    data: Mapping[str, int | float | _Capsule],
+    guides: list[_Capsule],
+    outputs: list[_Capsule],
+    stream: int | None,  # None for the CPU
+    device: int | None,  # None for the current one
+    waits: bool,
+    explains: bool,
+    allocate: Callable[[list[int], str], _Capsule],  # where there are no outputs
+    watch: Callable[[float], object] | None,
+    transform: Callable[[npt.NDArray[Any], npt.NDArray[Any]], None],  # the CPU's FFT
+    /,
+) -> str: ...
 
-    def __init__(
-        self,
-        stream: int | None,  # None for the CPU
-        device: int | None,  # None for the current one
-        waits: bool,
-        explains: bool,
-        outputs: list[_Capsule],
-        allocate: Callable[[list[int], str], _Capsule],  # where there are no outputs
-        watch: Callable[[float], object] | None,
-        /,
-    ) -> None: ...
-    def reduce(
-        self,
-        formula: str,
-        data: _Data,
-        fold: Sequence[str],
-        where: str,
-        keep: int | None,
-        offsets: _Capsule | None,
-        dtype: str | None,
-        shape: _Shape,
-        /,
-    ) -> str: ...
-    def scan(
-        self,
-        formula: str,
-        data: _Data,
-        fold: str,
-        decay: str,
-        reverse: bool,
-        exclusive: bool,
-        offsets: _Capsule | None,
-        dtype: str | None,
-        shape: _Shape,
-        /,
-    ) -> str: ...
-    def tabulate(self, formula: str, data: _Data, dtype: str | None, shape: _Shape, /) -> str: ...
-    def scatter(
-        self,
-        formula: str,
-        data: _Data,
-        start: str,
-        width: int,
-        bins: int,
-        where: str,
-        accumulate: bool,
-        dtype: str | None,
-        shape: _Shape,
-        /,
-    ) -> str: ...
-    def histogram(
-        self,
-        formula: str,
-        data: _Data,
-        bins: int | None,
-        range: Sequence[float],
-        edges: _Capsule | None,
-        weight: str,
-        where: str,
-        accumulate: bool,
-        dtype: str | None,
-        shape: _Shape,
-        /,
-    ) -> str: ...
-    def fourier(
-        self,
-        values: _Capsule,
-        times: _Capsule | tuple[float, float, int] | None,
-        frequencies: _Capsule | tuple[float, float, int] | None,
-        transform: Callable[[npt.NDArray[Any], npt.NDArray[Any]], None],
-        /,
-    ) -> str: ...
+# The fields of _job.Outline.
+def outline(
+    call: Call, data: Mapping[str, int | float | _Form], guides: list[_Form], /
+) -> tuple[list[Any], list[int], list[int | None], list[_Form]]: ...
+def xla_handler(on_gpu: bool, /) -> object: ...
+def scratch_peak() -> int: ...
 
 # The name, architecture and bytes of each.
 def list_gpus() -> list[tuple[str, int, int]]: ...

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from . import _machine, _options
+from . import _options
 from ._calls import Device
+from ._job import Call
 from ._kinds import Array
-from ._operands import Operands
+from ._operands import execute
 
 
 @dataclass(frozen=True)
@@ -67,25 +68,16 @@ def fourier(
     if values is None:
         raise TypeError("values must be an array, but is None")
     axes = {"times": times, "frequencies": frequencies}
-    arrays = {name: axis for name, axis in axes.items() if not isinstance(axis, even)}
-    given = Operands({}, out, device, values=values, **arrays)
-    call = given.start()
-    if given.on_gpu and not given.explains and all(axis is None for axis in arrays.values()):
-        _machine.require_cufft()
-    when, rates = (
-        _as_numbers(axis) if isinstance(axis, even) else given.arrays.get(name)
-        for name, axis in axes.items()
+    arrays = {name: x for name, x in axes.items() if x is not None and not isinstance(x, even)}
+    call = Call(
+        "fourier",
+        guides=("values", *arrays),
+        times=_as_numbers(times),
+        frequencies=_as_numbers(frequencies),
+        device=device,
     )
-    return given.finish(call.fourier(given.arrays["values"], when, rates, _transform))
+    return execute(call, {}, [values, *arrays.values()], out)[0]
 
 
-def _as_numbers(axis: even) -> tuple[float, float, int]:
-    return float(axis.start), float(axis.step), int(axis.count)
-
-
-def _transform(signal: npt.NDArray[Any], spectrum: npt.NDArray[Any]) -> None:
-    """The CPU's FFT is NumPy's, since FFTW's licence would bind the wheel."""
-    if np.iscomplexobj(signal):
-        np.fft.fft(signal, out=spectrum)
-    else:
-        np.fft.rfft(signal, out=spectrum)
+def _as_numbers(axis: object) -> tuple[float, ...]:
+    return (float(axis.start), float(axis.step), int(axis.count)) if isinstance(axis, even) else ()

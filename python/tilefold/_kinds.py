@@ -21,11 +21,16 @@ DTYPES = {
 }
 
 
+def dtype_name(dtype: object) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
 class Kind:
     """NumPy's arrays, and whatever converts to one. Errors here get the argument's name later."""
 
     name = "NumPy"
     has_stream = False  # if not, a call on the GPU must wait for its kernels
+    tracer = ""  # the module that takes calls on traced arrays
 
     def __init__(self, library: Any) -> None:
         self.library = library
@@ -34,9 +39,13 @@ class Kind:
     def check_dtype(self, dtype: object) -> None:
         if dtype in self._dtypes:
             return
-        if str(dtype).removeprefix("torch.") not in DTYPES:
+        if dtype_name(dtype) not in DTYPES:
             raise TypeError(f"its dtype is {dtype}; formulas take float32, float64, integers, bool")
         self._dtypes.add(dtype)
+
+    def is_traced(self, value: Any) -> bool:
+        """Whether its library is recording, mapping or compiling what is done with it."""
+        return False
 
     def as_input(self, value: Any) -> Placed:
         if type(value) is not np.ndarray and np.ma.is_masked(value):
@@ -78,6 +87,9 @@ class Kind:
     def empty(self, shape: list[int], dtype: str, like: Array) -> Array:
         return np.empty(shape, dtype)
 
+    def clear(self, result: Array) -> None:
+        result[...] = 0
+
     def finished(self, result: Array, shape: list[int]) -> Array:
         return result if shape else result[()]
 
@@ -91,18 +103,30 @@ class Kind:
 class Torch(Kind):
     name = "PyTorch"
     has_stream = True
+    tracer = "._torch"
 
     def __init__(self, library: Any) -> None:
         super().__init__(library)
         self._forward = library.autograd.forward_ad
+        self._is_transforming = library._C._are_functorch_transforms_active
+        self._plain = library.Tensor, library.nn.Parameter
+        self._by_name = {name: getattr(library, name) for name in DTYPES}
+        self.lend = library.to_dlpack  # type: ignore[method-assign]
+
+    def is_traced(self, value: Any) -> bool:
+        return bool(
+            (value.requires_grad and self.library.is_grad_enabled())
+            or self._is_transforming()
+            or self._forward._current_level >= 0
+            or (
+                type(value) not in self._plain
+                and self.library._subclasses.fake_tensor.is_fake(value)
+            )
+        )
 
     def as_input(self, value: Any) -> Placed:
-        if (value.requires_grad and self.library.is_grad_enabled()) or (
-            self._forward._current_level >= 0
-            and self._forward.unpack_dual(value).tangent is not None
-        ):
-            raise ValueError("it requires gradients, which Tilefold cannot give. Use .detach()")
-        self.check_dtype(value.dtype)
+        if value.dtype not in self._dtypes:
+            self.check_dtype(value.dtype)
         if value.is_conj() or value.is_neg():  # which DLPack cannot say
             value = value.resolve_conj().resolve_neg()
         if value.is_cuda:
@@ -124,11 +148,11 @@ class Torch(Kind):
         # As Triton does: the public way makes an object, which takes several microseconds.
         return int(self.library._C._cuda_getCurrentRawStream(gpu))
 
-    def lend(self, array: Array) -> object:
-        return self.library.to_dlpack(array)
-
     def empty(self, shape: list[int], dtype: str, like: Array) -> Array:
-        return like.new_empty(shape, dtype=getattr(self.library, dtype))
+        wanted = self._by_name[dtype]  # naming it takes PyTorch a microsecond
+        return (
+            like.new_empty(shape) if like.dtype is wanted else like.new_empty(shape, dtype=wanted)
+        )
 
     def finished(self, result: Array, shape: list[int]) -> Array:
         return result
@@ -175,10 +199,12 @@ class Jax(Kind):
     """JAX shows no stream. Unless it is told to keep them, it narrows 64-bit results."""
 
     name = "JAX"
+    tracer = "._jax"
+
+    def is_traced(self, value: Any) -> bool:
+        return isinstance(value, self.library.core.Tracer)
 
     def as_input(self, value: Any) -> Placed:
-        if isinstance(value, self.library.core.Tracer):
-            raise TypeError("JAX is tracing it. Call Tilefold outside jit, grad and vmap")
         if len(value.devices()) > 1:
             raise ValueError("it is spread over several devices")
         self.check_dtype(value.dtype)
@@ -202,6 +228,9 @@ class Jax(Kind):
         with self._at_once():
             return self.library.numpy.zeros(shape or [1], dtype, device=like.device)
 
+    def clear(self, result: Array) -> None:
+        pass
+
     def finished(self, result: Array, shape: list[int]) -> Array:
         with self._at_once():
             return result.reshape(shape)
@@ -214,15 +243,15 @@ class Jax(Kind):
 NUMPY = Kind(np)
 _LIBRARIES = (("torch", "Tensor", Torch), ("cupy", "ndarray", CuPy), ("jax", "Array", Jax))
 _by_library: dict[str, Kind] = {}
-_by_type: dict[type, Kind] = {}
+BY_TYPE: dict[type, Kind] = {}
 
 
 def kind_of(value: object) -> Kind:
-    if kind := _by_type.get(type(value)):
+    if kind := BY_TYPE.get(type(value)):
         return kind
     kind = NUMPY
     for name, array_type, make in _LIBRARIES:
         if isinstance(value, getattr(sys.modules.get(name), array_type, ())):
             kind = _by_library.setdefault(name, make(sys.modules[name]))
-    _by_type[type(value)] = kind
+    BY_TYPE[type(value)] = kind
     return kind

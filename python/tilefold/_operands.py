@@ -1,148 +1,213 @@
-"""A call's arrays. They settle where it runs, and what kind its results are.
+"""Runs a call on its arrays. They settle where it runs, and what kind its results are.
 
 A small call's time is mostly spent here, so nothing is made for an error until it happens.
 """
 
-from collections.abc import Mapping
+import importlib
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+import numpy.typing as npt
 
 from . import _core, _machine, _options, _watch
-from ._kinds import NUMPY, PER_THREAD_STREAM, Array, Kind, kind_of
+from ._job import Call, Job
+from ._kinds import BY_TYPE, NUMPY, PER_THREAD_STREAM, Array, Kind, kind_of
 
-# Where its capsule goes, under what name; its kind, the array, and its GPU if it is on one.
-Operand: TypeAlias = tuple[dict[str, object], str, Kind, Array, int | None]
+# Its name in the data, or its place among the guides, or None for an output. Then its kind, the
+# array, and its GPU if it is on one.
+Key: TypeAlias = str | int | None
+Operand: TypeAlias = tuple[Key, Kind, Array, int | None]
 
 _WHOLE = (int, np.integer, np.bool_)
 _NUMBERS = (*_WHOLE, float, np.floating)
+_NO_LEAD: Operand = (None, NUMPY, None, None)
 
 
-class Operands:
-    """`arrays` are the arguments that are arrays or None. Then `data` and `arrays` hold capsules.
+def execute(
+    call: Call,
+    data: Mapping[str, Any],
+    guides: Iterable[Any],
+    out: Any = None,
+    is_plain: bool = False,
+) -> Sequence[Any]:
+    """Gives a result for each fold, or else the explanation.
 
-    The call must run on `start()`, once, and `finish` gives what it returns to the user.
+    Unless the call `is_plain`, arrays that a framework is tracing send it through that framework.
     """
-
-    def __init__(
-        self, data: Mapping[str, Any], out: Any, device: str | None, **arrays: object
-    ) -> None:
-        self.data: dict[str, object] = {}
-        self.arrays: dict[str, object] = {}
-        self._results: list[tuple[Array, list[int]]] = []
-        inputs = []
-        for name, value in data.items():
-            if type(name) is not str or not name.isascii():
-                _options.text("each name in data", name)
-            if not isinstance(value, _NUMBERS):
-                inputs.append(self._take(self.data, name, value))
-            elif isinstance(value, _WHOLE):
-                self.data[name] = _options.integer(f"data[{name!r}]", int(value))
-            else:
-                self.data[name] = float(value)
-        for name, value in arrays.items():
-            if value is not None:
-                inputs.append(self._take(self.arrays, name, value))
-        self._outs: list[Operand] = []
-        if out is not None:
-            for value in out if isinstance(out, tuple) and out else (out,):
-                self._outs.append(self._take({}, "out", value, is_output=True))
-        self._place(self._outs + inputs, device)
-
-        for into, name, kind, array, gpu in inputs:
-            try:
-                by_host = self._goes_by_host and gpu is not None
-                into[name] = NUMPY.lend(kind.to_host(array)) if by_host else kind.lend(array)
-            except (BufferError, RuntimeError) as error:
-                raise TypeError(f"{self._label(into, name)}: {error}") from None
-
-    def _label(self, into: dict[str, object], name: str) -> str:
-        return f"data[{name!r}]" if into is self.data else name
-
-    def _take(
-        self, into: dict[str, object], name: str, value: object, is_output: bool = False
-    ) -> Operand:
-        kind = kind_of(value)
-        try:
-            array, gpu = kind.as_output(value) if is_output else kind.as_input(value)
-        except ValueError as error:
-            raise ValueError(f"{self._label(into, name)}: {error}") from None
-        except (TypeError, RuntimeError) as error:
-            raise TypeError(f"{self._label(into, name)}: {error}") from None
-        return into, name, kind, array, gpu
-
-    def _place(self, operands: list[Operand], device: str | None) -> None:
-        """Finds the array that results are like: a framework's, and if any is, one on a GPU."""
-        lead: Operand = ({}, "", NUMPY, None, None)
-        on_host = False
-        for operand in operands:
-            _, _, kind, _, gpu = operand
-            if gpu is None:
-                on_host = True
-            if kind is NUMPY or (kind is lead[2] and gpu in (None, lead[4])):
+    explains = _watch.explaining.get()
+    lent: dict[str, object] = {}
+    operands: list[Operand] = []
+    given: Iterable[tuple[Any, Any]] = data.items()
+    for name in data:
+        if type(name) is not str or not name.isascii():
+            _options.text("each name in data", name)
+    if call.guides or out is not None:
+        outs = () if out is None else out if isinstance(out, tuple) and out else (out,)
+        given = [*((None, array) for array in outs), *given, *enumerate(guides)]
+    for key, value in given:
+        kind = BY_TYPE.get(type(value))
+        if kind is None or kind is NUMPY:
+            if type(key) is not int and key is not None and isinstance(value, _NUMBERS):
+                lent[key] = as_datum(key, value)
                 continue
-            if lead[2] is not NUMPY and (kind is not lead[2] or lead[4] is not None):
-                raise self._mismatch(lead, operand)
-            lead = operand
-        _, _, self._kind, self._like, self._gpu = lead
-        if device not in (None, "cpu", "gpu"):
-            raise ValueError(f"device must be 'cpu' or 'gpu', but is {device!r}")
-        self._goes_by_host = device == "cpu" and self._gpu is not None
-        self.on_gpu = device == "gpu" or (device is None and self._gpu is not None)
-        # A kernel reads pinned host memory in place, so the call must outlast it.
-        self._waits = on_host or not self._kind.has_stream
-
-    def _mismatch(self, one: Operand, other: Operand) -> Exception:
-        first, second = self._label(*one[:2]), self._label(*other[:2])
-        if one[2] is other[2]:
-            return ValueError(f"{first} is on GPU {one[4]}, but {second} is on GPU {other[4]}")
-        return TypeError(
-            f"{first} is {one[2].name}'s, but {second} is {other[2].name}'s. "
-            "Convert one with from_dlpack"
-        )
-
-    def start(self) -> _core.Call:
-        self.explains = _watch.explaining.get()
-        stream = gpu = None
-        if self.on_gpu:
-            if not self.explains or _machine.has_gpu():
-                _machine.require_gpu()
-            gpu = self._gpu
-            stream = PER_THREAD_STREAM if gpu is None else self._kind.stream_on(gpu)
-        outputs = []
-        self._copies: list[tuple[Array, Array]] = []
-        for _, _, kind, array, on in self._outs:
-            if not self.explains:
-                kind.will_change(array)
-            if self._goes_by_host and on is not None:
-                self._copies.append((array, kind.to_host(array)))
-                outputs.append(NUMPY.lend(self._copies[-1][1]))
-            else:
-                outputs.append(kind.lend(array))
-        watcher = _watch.watcher.get()
-        return _core.Call(stream, gpu, self._waits, self.explains, outputs, self._allocate, watcher)
-
-    def _allocate(self, shape: list[int], dtype: str) -> object:
-        kind = NUMPY if self._goes_by_host else self._kind
+            kind = kind_of(value)
+        if not is_plain and kind.is_traced(value) and not explains:
+            return _traced(call, data, guides, out, kind, value)
         try:
-            result = kind.empty(shape, dtype, self._like)
-            self._results.append((result, shape))
-            return kind.lend(result)
+            array, gpu = kind.as_output(value) if key is None else kind.as_input(value)
+        except (ValueError, TypeError, RuntimeError) as error:
+            raise _named(call, key, error) from None
+        operands.append((key, kind, array, gpu))
+
+    (_, own, like, gpu), waits = _lead(call, operands)
+    device = call.device and _options.device(call.device)
+    by_host = device == "cpu" and gpu is not None
+    stream = None
+    if device == "gpu" or (device is None and gpu is not None):
+        if not explains or _machine.has_gpu():
+            _machine.require_gpu()
+        if call.guides == ("values",) and not explains:
+            _machine.require_cufft()
+        stream = PER_THREAD_STREAM if gpu is None else own.stream_on(gpu)
+
+    lent_guides: list[object] = []
+    outputs: list[object] = []
+    results, copies = [], []
+    for key, kind, array, on in operands:
+        if key is None:
+            results.append(array)
+            if not explains:
+                kind.will_change(array)
+        try:
+            if by_host and on is not None:
+                copy = kind.to_host(array)
+                copies.append((key, array, copy))
+                capsule = NUMPY.lend(copy)
+            else:
+                capsule = kind.lend(array)
+        except (BufferError, RuntimeError) as error:
+            raise TypeError(f"{_label(call, key)}: {error}") from None
+        if isinstance(key, str):
+            lent[key] = capsule
+        else:
+            (outputs if key is None else lent_guides).append(capsule)
+
+    made: list[tuple[Array, list[int]]] = []
+    maker = NUMPY if by_host else own
+
+    def allocate(shape: list[int], dtype: str) -> object:
+        try:
+            result = maker.empty(shape, dtype, like)
+            if call.guides and call.leaves_gaps():
+                maker.clear(result)
+            made.append((result, shape))
+            return maker.lend(result)
         except RuntimeError as error:
             if "memory" not in str(error).lower():
                 raise
             raise MemoryError(f"no room for a {dtype} result of shape {tuple(shape)}") from error
 
-    def finish(self, explanation: str, several: bool = False) -> Any:
-        if self.explains:
-            return explanation.rstrip()
-        for out, copy in self._copies:
-            out[...] = self._kind.from_host(copy, out)
-        results = []
-        for _, _, _, out, _ in self._outs:
-            results.append(out)
-        for result, shape in self._results:
-            if self._goes_by_host:
-                result = self._kind.from_host(result, self._like)
-            results.append(self._kind.finished(result, shape))
-        return tuple(results) if several else results[0]
+    on = None if stream is None else gpu
+    watcher = _watch.watcher.get()
+    said = _core.run(
+        call, lent, lent_guides, outputs, stream, on, waits, explains, allocate, watcher, _transform
+    )
+    if explains:
+        return [said.rstrip()]
+    for key, array, copy in copies:
+        if key is None:
+            array[...] = own.from_host(copy, array)
+    for result, shape in made:
+        results.append(own.finished(own.from_host(result, like) if by_host else result, shape))
+    return results
+
+
+def as_datum(name: str, value: Any) -> Any:
+    """A number as Python's own, or else an array."""
+    if isinstance(value, _WHOLE):
+        return _options.integer(f"data[{name!r}]", int(value))
+    if isinstance(value, _NUMBERS):
+        return float(value)
+    return _as_array(Call(""), name, value)
+
+
+def _as_array(call: Call, key: Key, value: Any) -> Array:
+    kind = kind_of(value)
+    try:
+        if kind is NUMPY:
+            return kind.as_input(value)[0]
+        kind.check_dtype(value.dtype)
+        return value
+    except (ValueError, TypeError) as error:
+        raise _named(call, key, error) from None
+
+
+def _traced(
+    call: Call, data: Mapping[str, Any], guides: Iterable[Any], out: Any, kind: Kind, like: Array
+) -> Sequence[Any]:
+    if out is not None:
+        raise ValueError(
+            f"out cannot be used while {kind.name} records gradients, maps or compiles"
+        )
+    tracer = importlib.import_module(kind.tracer, __package__)
+    _options.device(call.device)
+    job, arrays = Job.of(
+        call,
+        {name: as_datum(name, tracer.known(value)) for name, value in data.items()},
+        [_as_array(call, place, value) for place, value in enumerate(guides)],
+    )
+    job, arrays = job.trimmed(arrays, tracer.extent)
+    for key, array in zip([*job.names, *range(len(call.guides))], arrays, strict=True):
+        if kind_of(array) not in (NUMPY, kind):
+            raise TypeError(
+                f"{_label(call, key)} is {kind_of(array).name}'s, but {kind.name} traces the call"
+            )
+    results: Sequence[Any] = tracer.run(job, [tracer.converted(array, like) for array in arrays])
+    return results
+
+
+def _lead(call: Call, operands: list[Operand]) -> tuple[Operand, bool]:
+    """The array that results are like: a framework's, and if any is, one on a GPU.
+
+    Also whether a call on the GPU must wait, as it must for pinned memory, which is read in place.
+    """
+    lead, on_host = _NO_LEAD, False
+    for operand in operands:
+        _, kind, _, gpu = operand
+        if gpu is None:
+            on_host = True
+        if kind is NUMPY or (kind is lead[1] and (gpu is None or gpu == lead[3])):
+            continue
+        if lead[1] is not NUMPY and (kind is not lead[1] or lead[3] is not None):
+            raise _mismatch(call, lead, operand)
+        lead = operand
+    return lead, on_host or not lead[1].has_stream
+
+
+def _label(call: Call, key: Key) -> str:
+    return "out" if key is None else call.guides[key] if isinstance(key, int) else f"data[{key!r}]"
+
+
+def _named(call: Call, key: Key, error: Exception) -> Exception:
+    return (ValueError if isinstance(error, ValueError) else TypeError)(
+        f"{_label(call, key)}: {error}"
+    )
+
+
+def _mismatch(call: Call, one: Operand, other: Operand) -> Exception:
+    first, second = _label(call, one[0]), _label(call, other[0])
+    if one[1] is other[1]:
+        return ValueError(f"{first} is on GPU {one[3]}, but {second} is on GPU {other[3]}")
+    return TypeError(
+        f"{first} is {one[1].name}'s, but {second} is {other[1].name}'s. "
+        "Convert one with from_dlpack"
+    )
+
+
+def _transform(signal: npt.NDArray[Any], spectrum: npt.NDArray[Any]) -> None:
+    """The CPU's FFT is NumPy's, since FFTW's licence would bind the wheel."""
+    if np.iscomplexobj(signal):
+        np.fft.fft(signal, out=spectrum)
+    else:
+        np.fft.rfft(signal, out=spectrum)

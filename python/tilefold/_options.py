@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ._kinds import dtype_name
+
 
 def text(name: str, value: object) -> str:
     if not isinstance(value, str):
@@ -69,21 +71,41 @@ def pair(name: str, value: Any, meaning: str) -> tuple[Any, Any]:
     return first, second
 
 
-def dtype(value: Any) -> str | None:
-    if value is None:
-        return None
+def common(
+    batch: Any, dtype: Any, shape: Any
+) -> tuple[tuple[str, ...], str, int | None, int | None]:
+    """The fields of a Call from batch to columns."""
+    return (
+        () if batch is None else names("batch", batch),
+        "" if dtype is None else _dtype(dtype),
+        *((None, None) if shape is None else _shape(shape)),
+    )
+
+
+def names(name: str, value: Any) -> tuple[str, ...]:
+    """One, or a list of them."""
+    if isinstance(value, (tuple, list)):
+        return tuple(text(f"each name in {name}", one) for one in value)
+    return (text(name, value),)
+
+
+def device(value: Any) -> str | None:
+    if value not in (None, "cpu", "gpu"):
+        raise ValueError(f"device must be 'cpu' or 'gpu', but is {value!r}")
+    return None if value is None else str(value)
+
+
+def _dtype(value: Any) -> str:
     try:
         name = np.dtype(value).name
     except TypeError:
-        name = str(value).removeprefix("torch.")
+        name = dtype_name(value)
     if name not in ("float32", "float64", "int64"):
         raise TypeError(f"dtype must be float32, float64 or int64, but is {name}")
     return str(name)
 
 
-def shape(value: object) -> tuple[int | None, int | None]:
-    if value is None:
-        return None, None
+def _shape(value: object) -> tuple[int | None, int | None]:
     rows, columns = (
         None if extent is None else integer("each extent of shape", extent)
         for extent in pair("shape", value, "(extent of i, extent of j)")

@@ -5,8 +5,8 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
-join_sources(front front.cpp arrays.cpp calls.cpp explain.cpp fourier.cpp graph.cpp messages.cpp outputs.cpp prepared.cpp
-             request.cpp rewrite.cpp syntax.cpp typing.cpp gpu/cache.cpp gpu/result_source.cpp gpu/source.cpp gpu/writer.cpp)
+join_sources(front front.cpp arrays.cpp calls.cpp explain.cpp fourier.cpp graph.cpp messages.cpp outline.cpp outputs.cpp
+             prepared.cpp request.cpp rewrite.cpp syntax.cpp typing.cpp gpu/cache.cpp gpu/result_source.cpp gpu/source.cpp gpu/writer.cpp)
 join_sources(interpreter interpreter.cpp functions.cpp cpu/reduce.cpp cpu/run.cpp cpu/scatter.cpp cpu/stage.cpp
              cpu/tabulate.cpp cpu/walker.cpp)
 add_library(formula_host OBJECT ${front} ${interpreter} cpu/scan.cpp cpu/fourier.cpp)
@@ -40,7 +40,7 @@ target_include_directories(formula_compiler PRIVATE .)
 target_compile_definitions(formula_compiler PUBLIC TILEFOLD_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
 
 # nvcc compiles no kernel here but CUB's.
-join_sources(launches launches.cu gpu/fourier.cu gpu/run.cu)
+join_sources(launches launches.cu gpu/fourier.cu gpu/launch.cu gpu/run.cu)
 join_sources(runtime runtime.cpp gpu/load.cpp gpu/machine.cpp)
 target_sources(tilefold_formula PRIVATE ${launches} ${runtime})
 # With that PTX they run wherever NVRTC's kernels do, whatever GPU the library was built for.

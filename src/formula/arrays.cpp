@@ -78,7 +78,23 @@ void named_array::point_to(const void* first) {
   }
 }
 
+void named_array::take_batch() {
+  batch = {shape[0], strides[0]};
+  shape.erase(shape.begin());
+  strides.erase(strides.begin());
+}
+
+named_array named_array::whole() const {
+  named_array all = *this;
+  if (!batch) return all;
+  all.shape.insert(all.shape.begin(), batch->extent);
+  all.strides.insert(all.strides.begin(), batch->stride);
+  all.batch.reset();
+  return all;
+}
+
 bool named_array::is_dense() const {
+  if (batch) return whole().is_dense();
   const std::vector<index_t> dense = dense_strides(shape);
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] > 1 && strides[axis] != dense[axis]) return size() == 0;
@@ -88,6 +104,7 @@ bool named_array::is_dense() const {
 
 /// A footprint has two axes, so it takes whatever the others span as one element.
 footprint named_array::touched() const {
+  if (batch) return whole().touched();
   const auto extent = [&](std::size_t axis) { return axis < shape.size() ? shape[axis] : 1; };
   const auto step = [&](std::size_t axis) {
     return axis < shape.size() ? strides[axis] * bytes() : 0;

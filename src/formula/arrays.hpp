@@ -1,6 +1,7 @@
 // Facts about the arrays that a call is given, and their checks.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <tilefold/checks.hpp>
 #include <tilefold/formula.hpp>
@@ -74,11 +75,21 @@ index_t size_of_shape(const std::vector<index_t>& shape);
 /// An array that has been checked and has its strides, with the name that errors give it.
 struct named_array : array {
   std::string name;
+  /// An axis that comes before those of `shape`.
+  struct axis {
+    index_t extent, stride;
+  };
+  std::optional<axis> batch;
 
   named_array(std::string given_name, const array& given);
   void point_to(const void* first);
+  /// Moves the first axis to `batch`.
+  void take_batch();
+  /// With `batch` as its first axis again.
+  named_array whole() const;
+  index_t batch_stride() const { return batch ? batch->stride : 0; }
   index_t bytes() const { return facts_of(dtype).bytes; }
-  index_t size() const { return size_of_shape(shape); }
+  index_t size() const { return size_of_shape(shape) * (batch ? batch->extent : 1); }
   /// Whether the last axis runs fastest, with no gaps.
   bool is_dense() const;
   /// Of an array that is not empty.

@@ -8,7 +8,27 @@
 #pragma GCC visibility push(default)
 namespace tilefold::detail::engine {
 
+/// A call's formulas as they were typed, from which its gradients are made.
+struct outline {
+  struct step {
+    /// A function of the table, or "index", "constant", "number", "read", "vec" or "component".
+    std::string_view does;
+    formula::type dtype;
+    int width;  // 0 for a scalar
+    std::vector<int> operands;
+    std::variant<index_t, double, std::string> detail;  // a constant's value, or a name
+    std::string_view derivatives;
+  };
+  std::vector<step> steps;
+  /// The term, where, the decay, the start or the binned value, and softmax; -1 for none.
+  std::array<int, 5> roots;
+  formula::extents extents;  // of the indices that the call has
+  std::vector<std::pair<formula::type, std::vector<index_t>>> outputs;
+};
+
 struct caller {
+  /// If not null, the call fills this in and does nothing more. It reads no array.
+  outline* outlines = nullptr;
   /// A long call that blocks calls this on its own thread, several times a second, with the share
   /// of its work that is done. What it throws ends the call. An output that the call adds to is
   /// then as it was, or complete.
@@ -32,6 +52,9 @@ struct gpu_facts {
 };
 /// Throws `gpu_error` where there is none.
 std::vector<gpu_facts> list_gpus();
+
+/// The most scratch that calls have held on the current GPU since the last question, in bytes.
+std::size_t scratch_peak();
 
 /// The major version of the toolkit that built this, or 0.
 int cuda_version();

@@ -1,6 +1,5 @@
 // The public calls. Each checks its options, types its formulas, and so prepares a `request`.
-#include "prepared.hpp"
-#include "typing.hpp"
+#include "draft.hpp"
 
 namespace tilefold {
 namespace detail::engine {
@@ -15,135 +14,6 @@ fold_kind fold_named(std::string_view name, std::size_t count) {
   for (const std::string_view one : known) all += (all.empty() ? "" : ", ") + std::string(one);
   refuse("fold is ", quoted(name), ", but must be one of ", all, suggestion(name, known));
 }
-
-/// The type of the terms: the one that was asked for, or else that of outputs of reals.
-std::optional<kind> term_kind_for(std::optional<type> dtype, const formula::output& to,
-                                  std::span<const fold_kind> folds) {
-  if (dtype && *dtype != type::float32 && *dtype != type::float64 && *dtype != type::int64) {
-    refuse("dtype must be float32, float64 or int64, but is ", facts_of(*dtype).name);
-  }
-  for (std::size_t k = 0; !dtype && k < lesser(folds.size(), to.arrays.size()); ++k) {
-    if (!gives_index(folds[k]) && to.arrays[k].dtype == type::int64) return {};
-  }
-  for (std::size_t k = 0; !dtype && k < lesser(folds.size(), to.arrays.size()); ++k) {
-    const type given = to.arrays[k].dtype;
-    if (!gives_index(folds[k]) && (given == type::float32 || given == type::float64)) dtype = given;
-  }
-  return dtype ? std::optional(facts_of(*dtype).computes_in) : std::nullopt;
-}
-
-/// A call while it is put together.
-class draft : public typer {
- public:
-  request job;
-
-  template <class Options>
-  draft(call_kind does, const formula::data& names, const formula::output& to,
-        const Options& options, std::vector<fold_kind> folds = {fold_kind::sum})
-      : typer(names, does == call_kind::scatter,
-              term_kind_for(options.dtype, to, folds) == kind::float64),
-        job{does},
-        to_(to),
-        term_kind_(term_kind_for(options.dtype, to, folds)),
-        folds_(std::move(folds)) {
-    for (const id index : {index_i, index_j}) {
-      if (const std::optional<index_t> extent = options.shape[index]) {
-        check_extent("each extent of shape", *extent);
-        give_extent(index, *extent, "shape says so");
-      }
-    }
-  }
-
-  void set_term(id term) {
-    job.term = nodes.cast(term, term_kind_.value_or(greater(nodes[term].type, kind::int64)));
-  }
-  void set_where(const std::string& formula) {
-    const id where = read_scalar({"where", formula});
-    job.where = where == no_node ? where : nodes.cast(where, kind::boolean);
-  }
-  void set_offsets(const std::optional<array>& given) {
-    if (!given) return;
-    const named_array& offsets = job.offsets.emplace("offsets", *given);
-    if (facts_of(offsets.dtype).computes_in != kind::int64)
-      refuse("offsets must be integers, but are ", facts_of(offsets.dtype).name);
-    if (offsets.shape.size() != 1 || offsets.shape[0] == 0) {
-      refuse(
-          "offsets must have one axis, with an element more than there are rows, but has the "
-          "shape ",
-          shape_text(offsets.shape));
-    }
-    give_extent(index_i, offsets.shape[0] - 1,
-                "offsets has " + std::to_string(offsets.shape[0]) + " elements");
-  }
-  /// From `bins`, or else from the output.
-  void set_bins(std::optional<index_t> bins) {
-    if (!bins && (to_.arrays.empty() || to_.arrays[0].shape.empty()))
-      refuse("bins is missing, and no output gives it");
-    job.bins = bins ? *bins : to_.arrays[0].shape[0];
-    check_extent("bins", job.bins);
-  }
-
-  prepared finish(const char* name) {
-    settle_extents(name);
-    std::vector<wanted_output> outputs = wanted_outputs();
-    job.nodes = std::move(nodes);
-    const bool only_i = job.has_i && !use_of(index_j).used;
-    if (only_i) {
-      job.has_i = false;
-      std::swap(job.rows, job.columns);
-    }
-    rewrite(job, only_i, std::ranges::any_of(folds_, gives_index));
-    return {std::move(job), std::move(outputs), folds_, sources(), only_i};
-  }
-
- private:
-  void settle_extents(const char* name) {
-    if (job.does <= call_kind::scan && !use_of(index_j).used && !job.offsets) {
-      refuse(name, " runs over j, but nothing names j",
-             use_of(index_i).used ? ". Write x[j], not x[i]" : "");
-    }
-    for (const id index : {index_i, index_j}) {
-      if (use_of(index).extent || (!use_of(index).used && !job.offsets)) continue;
-      const char letter = index == index_i ? 'i' : 'j';
-      refuse("nothing gives the extent of ", letter, ". Give shape, or name an element such as x[",
-             letter, "]; a look-up such as x[", letter, " + 1] or x[", letter, ", 0] gives none");
-    }
-    job.has_i = use_of(index_i).used;
-    job.rows = use_of(index_i).extent.value_or(1);
-    job.columns = use_of(index_j).extent.value_or(1);
-    const index_t spanned = lesser(job.width, job.bins) + 1;
-    if (!job.offsets && static_cast<double>(job.rows) * static_cast<double>(job.columns) *
-                                static_cast<double>(spanned) >=
-                            0x1p62) {
-      refuse(name, ": ", job.rows, " x ", job.columns, " items overflow a 64-bit index");
-    }
-  }
-
-  std::vector<wanted_output> wanted_outputs() const {
-    wanted_output common{
-        type::int64,
-        {},
-        job.is_scatter() || (job.has_i && (job.does != call_kind::scan || !job.offsets)),
-        (job.does == call_kind::scan || job.does == call_kind::tabulate) && use_of(index_j).used};
-    if (common.has_rows) common.shape.push_back(job.is_scatter() ? job.bins : job.rows);
-    if (common.has_columns) common.shape.push_back(job.columns);
-    if (job.keep > 0) common.shape.push_back(job.keep);
-    if (job.term != no_node && nodes[job.term].width > 0)
-      common.shape.push_back(nodes[job.term].width);
-    const kind term = job.term == no_node ? kind::int64 : nodes[job.term].type;
-    std::vector<wanted_output> wanted;
-    for (const fold_kind fold : folds_) {
-      wanted.push_back(common);
-      if (!gives_index(fold))
-        wanted.back().dtype = needs_reals(fold) && !is_real(term) ? type::float64 : type_of(term);
-    }
-    return wanted;
-  }
-
-  const formula::output& to_;
-  std::optional<kind> term_kind_;
-  std::vector<fold_kind> folds_;
-};
 
 prepared prepare(std::string_view formula, const formula::data& names, const formula::output& to,
                  const formula::reduce_options& options) {
@@ -160,10 +30,25 @@ prepared prepare(std::string_view formula, const formula::data& names, const for
   if (options.keep && (*options.keep < 1 || *options.keep > most_kept)) {
     refuse("keep must be from 1 to ", most_kept, ", but is ", *options.keep);
   }
+  if (!options.softmax.empty()) {
+    if (folds != std::vector{fold_kind::sum})
+      refuse("softmax is a fold of its own, so leave fold out");
+    if (options.dtype == type::int64) refuse("softmax is for reals, but dtype is int64");
+    folds = {fold_kind::mean};
+  }
   draft call(call_kind::reduce, names, to, options, folds);
   call.job.keep = options.keep.value_or(0);
   call.set_offsets(options.offsets);
-  call.set_term(call.read({"formula", formula}).at);
+  call.set_segments(options.segments);
+  const typer::value term = call.read({"formula", formula});
+  if (options.softmax.empty()) {
+    call.set_term(term.at);
+  } else {
+    std::array step{term, call.read_one({"softmax", options.softmax})};
+    call.unify(step, true);
+    call.set_term(step[0].at);
+    call.job.score = call.nodes.cast(step[1].at, call.nodes[call.job.term].type);
+  }
   if (options.keep && call.nodes[call.job.term].width > 0)
     refuse("keep is for scalars, but the formula is a vector. Pick a component, as in x[i][0]");
   call.set_where(options.where);
@@ -280,40 +165,41 @@ using namespace detail::engine;
 
 plan reduce(const executor& on, std::string_view formula, const data& names, const output& to,
             const reduce_options& options) {
-  const auto& [fold, where, keep, offsets, dtype, shape] = options;
-  return run_call(
-      signature(call_kind::reduce, formula, names, to, fold, where, keep, offsets, dtype, shape),
-      {on, names, to, offsets}, [&] { return prepare(formula, names, to, options); });
+  const auto& [fold, where, keep, offsets, dtype, shape, batch, segments, softmax] = options;
+  return run_call(signature(call_kind::reduce, formula, names, to, fold, where, keep, offsets,
+                            dtype, shape, batch, segments, softmax),
+                  {on, names, to, offsets, segments},
+                  [&] { return prepare(formula, names, to, options); });
 }
 
 plan scan(const executor& on, std::string_view formula, const data& names, const output& to,
           const scan_options& options) {
-  const auto& [fold, decay, reverse, exclusive, offsets, dtype, shape] = options;
+  const auto& [fold, decay, reverse, exclusive, offsets, dtype, shape, batch] = options;
   return run_call(signature(call_kind::scan, formula, names, to, fold, decay, reverse, exclusive,
-                            offsets, dtype, shape),
+                            offsets, dtype, shape, batch),
                   {on, names, to, offsets}, [&] { return prepare(formula, names, to, options); });
 }
 
 plan tabulate(const executor& on, std::string_view formula, const data& names, const output& to,
               const tabulate_options& options) {
-  const auto& [dtype, shape] = options;
-  return run_call(signature(call_kind::tabulate, formula, names, to, dtype, shape),
+  const auto& [dtype, shape, batch] = options;
+  return run_call(signature(call_kind::tabulate, formula, names, to, dtype, shape, batch),
                   {on, names, to, {}}, [&] { return prepare(formula, names, to, options); });
 }
 
 plan scatter(const executor& on, std::string_view formula, const data& names, const output& to,
              const scatter_options& options) {
-  const auto& [start, width, bins, where, accumulate, dtype, shape] = options;
+  const auto& [start, width, bins, where, accumulate, dtype, shape, batch] = options;
   return run_call(signature(call_kind::scatter, formula, names, to, start, width, bins, where,
-                            accumulate, dtype, shape),
+                            accumulate, dtype, shape, batch),
                   {on, names, to, {}}, [&] { return prepare(formula, names, to, options); });
 }
 
 plan histogram(const executor& on, std::string_view formula, const data& names, const output& to,
                const histogram_options& options) {
-  const auto& [bins, range, edges, weight, where, accumulate, dtype, shape] = options;
+  const auto& [bins, range, edges, weight, where, accumulate, dtype, shape, batch] = options;
   return run_call(signature(call_kind::histogram, formula, names, to, bins, range, edges, weight,
-                            where, accumulate, dtype, shape),
+                            where, accumulate, dtype, shape, batch),
                   {on, names, to, edges}, [&] { return prepare(formula, names, to, options); });
 }
 

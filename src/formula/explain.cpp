@@ -29,8 +29,7 @@ std::string definition_of(const graph& nodes, const node& value) {
   if (value.does == operation::pack) return "vec(" + list + ")";
   if (value.does == operation::component) return operands[0] + "[" + operands[1] + "]";
   if (value.does != operation::apply) {
-    const std::string& name = nodes.arrays[value.source].name;  // in quotes
-    return name.substr(1, name.size() - 2) + (list.empty() ? "" : "[" + list + "]");
+    return nodes.array_names[value.source] + (list.empty() ? "" : "[" + list + "]");
   }
   std::string name(value.f->name);
   if (name[0] == '(') name = name.substr(1, name.size() - 2);
@@ -63,7 +62,7 @@ void print_loops(std::ostream& report, const request& job, bool hoists_j) {
   }
   const bool is_histogram = job.does == call_kind::histogram;
   const char* const roles[] = {is_histogram ? "weight" : "term", "where", "decay",
-                               is_histogram ? "value" : "start"};
+                               is_histogram ? "value" : "start", "softmax"};
   for (std::size_t k = 0; k < std::size(roles); ++k) {
     if (job.roots()[k] != no_node)
       report << roles[k] << ": " << name_of(job.nodes, job.roots()[k]) << '\n';

@@ -47,6 +47,10 @@ plan fourier(const executor& on, const array& values, const output& to,
       {length_of(frequencies)},
       true,
       false};
+  if (on.caller != nullptr && on.caller->outlines != nullptr) {
+    *on.caller->outlines = {{}, {}, {}, {{wanted.dtype, wanted.shape}}};
+    return {};
+  }
   fourier_request sum{samples, times, frequencies,
                       bind_outputs(to, {&wanted, 1}, on.plans_only)[0].to};
   if (!on.plans_only)

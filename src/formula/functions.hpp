@@ -34,6 +34,10 @@ struct function {
   int cost;  // roughly, in instructions
   /// C++ in x, y and z; or, where there are no steps, a formula in them.
   std::string_view definition;
+  /// For each argument, a formula in x, y, z and the result f; semicolons part them. Each is a list
+  /// of factors with " * " between, and then any condition under which it is not 0, after " if ".
+  /// `real` is the cast to the result's type. Empty where the function is flat.
+  std::string_view derivatives = {};
   /// By the kind of the last argument.
   std::array<kind, 4> results = {};
   std::array<tile_step, 4> steps = {};

@@ -62,6 +62,7 @@ class graph {
     index_t bits;
   };
   std::vector<named_array> arrays;
+  std::vector<std::string> array_names;  // as the data has them
   std::vector<named_number> numbers;
 
   graph();

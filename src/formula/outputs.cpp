@@ -45,9 +45,13 @@ result bind(named_array to, const wanted_output& wanted) {
     }
     to = {to.name, reshaped};
   }
-  const std::size_t outer_axes = int{wanted.has_rows} + int{wanted.has_columns};
+  std::size_t outer_axes = int{wanted.has_batch} + int{wanted.has_rows} + int{wanted.has_columns};
   const index_t scalars = outer_axes < to.shape.size() ? to.shape.back() : 1;
   if (to.size() > 0) check_layout(to, outer_axes, scalars);
+  if (wanted.has_batch) {
+    to.take_batch();
+    --outer_axes;
+  }
   const auto stride = [&](std::size_t axis, index_t unused) {
     return to.shape[axis] > 1 ? to.strides[axis] / scalars : unused;
   };
@@ -59,7 +63,8 @@ result bind(named_array to, const wanted_output& wanted) {
 bool is_in_place(const request& job, int source) {
   const result& out = job.results[0];
   const named_array& items = job.nodes.arrays[source];
-  if (job.does != call_kind::scan || items.data != out.to.data || items.bytes() != out.to.bytes())
+  if (job.does != call_kind::scan || items.data != out.to.data || items.bytes() != out.to.bytes() ||
+      items.batch_stride() != out.to.batch_stride())
     return false;
   return std::ranges::all_of(job.nodes.needed_by(job.roots()), [&](id n) {
     const node& read = job.nodes[n];
@@ -109,8 +114,7 @@ void check_overlaps(const request& job) {
     for (int source = 0; source < std::ssize(job.nodes.arrays); ++source) {
       if (!is_in_place(job, source)) check_apart(out.to, job.nodes.arrays[source]);
     }
-    if (job.offsets) check_apart(out.to, *job.offsets);
-    if (job.edges) check_apart(out.to, *job.edges);
+    for_each_guide(job, [&](const named_array& guide) { check_apart(out.to, guide); });
   }
 }
 

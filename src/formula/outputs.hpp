@@ -5,12 +5,13 @@
 
 namespace tilefold::detail::engine {
 
-/// What a call gives. Its shape has i or the bins if `has_rows`, then j if `has_columns`, then the
-/// axis of one result's scalars, if there is one.
+/// What a call gives. Its shape has the batches if `has_batch`, then i or the bins if `has_rows`,
+/// then j if `has_columns`, then the axis of one result's scalars, if there is one.
 struct wanted_output {
   type dtype;
   std::vector<index_t> shape;
   bool has_rows, has_columns;
+  bool has_batch = false;
 };
 
 /// `dry` lets `to` be empty.

@@ -5,6 +5,17 @@
 namespace tilefold::detail::engine {
 namespace {
 
+prepared rewritten(prepared call) {
+  request& job = call.job;
+  call.only_i = job.has_i && !call.has_j;
+  if (call.only_i) {
+    job.has_i = false;
+    std::swap(job.rows, job.columns);
+  }
+  rewrite(job, call.only_i, std::ranges::any_of(call.folds, gives_index));
+  return call;
+}
+
 void take_data(prepared& call, const call_data& given) {
   request& job = call.job;
   auto source = call.sources.begin();
@@ -19,6 +30,8 @@ void take_data(prepared& call, const call_data& given) {
   }
   if (auto& own = job.offsets ? job.offsets : job.edges; own && given.offsets_or_edges)
     own->point_to(given.offsets_or_edges->data);
+  for (std::size_t k = 0; k < job.segments.size(); ++k)
+    job.segments[k].point_to(given.segments[k].data);
 
   job.results = bind_outputs(given.to, call.outputs, given.on.plans_only);
   for (std::size_t k = 0; k < call.folds.size(); ++k) job.results[k].fold = call.folds[k];
@@ -64,13 +77,18 @@ void signature::add(const formula::data::value_type& named) {
 }
 
 plan run_call(signature call, const call_data& given, const std::function<prepared()>& prepare) {
+  if (given.on.caller != nullptr && given.on.caller->outlines != nullptr) {
+    *given.on.caller->outlines = outline_of(prepare());
+    return {};
+  }
   constexpr std::size_t most_calls = 64;
   thread_local recent_calls of_thread;
   std::unordered_map<std::string, prepared> of_call;
   auto& recent = thread_has_ended ? of_call : of_thread;
   // It is out of the map while it runs, since the maker of its output may make calls too.
   auto own = recent.extract(call.bytes);
-  if (own.empty()) own = recent.extract(recent.emplace(std::move(call.bytes), prepare()).first);
+  if (own.empty())
+    own = recent.extract(recent.emplace(std::move(call.bytes), rewritten(prepare())).first);
   take_data(own.mapped(), given);
   const plan chosen = run_passes(own.mapped().job, given.on);
   if (recent.size() >= most_calls) recent.clear();

@@ -5,6 +5,7 @@
 #include <functional>
 #include <ranges>
 
+#include "caller.hpp"
 #include "outputs.hpp"
 #include "syntax.hpp"
 
@@ -17,9 +18,13 @@ struct prepared {
   std::vector<fold_kind> folds;
   /// For each name of the data, its place among the graph's arrays or numbers; -1 if it has none.
   std::vector<int> sources;
+  bool has_j;
   /// Whether the job's j is the call's i.
-  bool only_i;
+  bool only_i = false;
 };
+
+/// Of a call that has not been rewritten.
+outline outline_of(const prepared& call);
 
 /// The bytes that two calls share if they are prepared alike.
 class signature {
@@ -62,8 +67,10 @@ struct call_data {
   const formula::data& names;
   const formula::output& to;
   const std::optional<array>& offsets_or_edges;
+  std::span<const array> segments = {};
 };
 
+/// `prepare` leaves the graph as it was typed.
 plan run_call(signature call, const call_data& given, const std::function<prepared()>& prepare);
 
 }  // namespace tilefold::detail::engine

@@ -46,11 +46,14 @@ struct request {
   id term = no_node;  // none for a histogram's counts
   id where = no_node;
   id decay = no_node;
-  id key = no_node;  // a window's start, or a histogram's value
+  id key = no_node;    // a window's start, or a histogram's value
+  id score = no_node;  // of a softmax, whose fold is `mean`
 
   bool has_i = false;
   index_t rows = 1, columns = 1;  // the extents of i and j
   std::optional<named_array> offsets = {};
+  std::vector<named_array> segments = {};  // none, or the offsets of i and of j
+  index_t batches = 1;
   /// 1 where `where` implies i <= j, and -1 where it implies i >= j.
   int order = 0;
 
@@ -68,12 +71,15 @@ struct request {
   bool stops() const {
     return watched != nullptr && watched->abandoned.load(std::memory_order_relaxed);
   }
-  double items() const {
-    return static_cast<double>(offsets ? 1 : rows) * static_cast<double>(columns);
-  }
+  /// In one batch. Segments must be in host memory.
+  double items() const;
   /// Roughly, in instructions.
   double item_cost() const;
-  std::array<id, 4> roots() const { return {term, where, decay, key}; }
+  std::array<id, 5> roots() const { return {term, where, decay, key, score}; }
+  /// What the fold takes beside each term.
+  id beside_term() const { return decay != no_node ? decay : score; }
+  /// Makes a copy of `all` stand for some of its batches.
+  void take_batches(const request& all, range own);
   bool is_idle() const { return results[0].to.size() == 0 || (offsets && rows == 0); }
   bool is_scatter() const { return does >= call_kind::scatter; }
   /// Whether windows are counted, not filled.
@@ -86,6 +92,8 @@ struct request {
   bool is_transposed() const;
   /// For a call with offsets in host memory: a checked copy.
   std::vector<index_t> host_offsets() const;
+  /// The same for one side of the segments.
+  std::vector<index_t> host_segments(id index) const;
   /// The same for edges.
   template <class Edge>
   std::vector<Edge> host_edges() const {
@@ -95,6 +103,14 @@ struct request {
   }
   kind edge_kind() const { return greater(facts_of(edges.value().dtype).computes_in, kind::int64); }
 };
+
+/// Calls `f` with each array that a call has beside its data and its results.
+template <class Request, class F>
+void for_each_guide(Request& job, const F& f) {
+  if (job.offsets) f(*job.offsets);
+  if (job.edges) f(*job.edges);
+  for (auto& offsets : job.segments) f(offsets);
+}
 
 /// Chooses among the forms of the operations, and drops what nothing needs. With `i_as_j`, a call
 /// that has only i runs as one that has only j. With `ranks`, its terms are compared.

@@ -150,8 +150,10 @@ int order_implied_by(const graph& nodes, id where) {
 void rewrite(request& job, bool i_as_j, bool ranks) {
   rewriter better(job.nodes, job.roots(),
                   std::array{job.where, job.key, ranks ? job.term : no_node}, i_as_j);
-  for (id* root : {&job.term, &job.where, &job.decay, &job.key}) *root = better.moved(*root);
+  for (id* root : {&job.term, &job.where, &job.decay, &job.key, &job.score})
+    *root = better.moved(*root);
   better.made.arrays = std::move(job.nodes.arrays);
+  better.made.array_names = std::move(job.nodes.array_names);
   better.made.numbers = std::move(job.nodes.numbers);
   job.nodes = std::move(better.made);
   job.order = job.offsets ? 0 : order_implied_by(job.nodes, job.where);

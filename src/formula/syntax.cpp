@@ -20,7 +20,11 @@ class parser {
   tree whole() && {
     advance();
     if (token_.empty()) fail("it is empty");
-    conditional();
+    if (all_.starts_with("$ ")) {
+      steps();
+    } else {
+      conditional();
+    }
     if (!token_.empty()) unexpected("an operator");
     return std::move(phrases_);
   }
@@ -28,6 +32,21 @@ class parser {
  private:
   using enum phrase::kind;
   using rule = int (parser::*)();
+
+  /// Derivatives come as `$ first; second; ...; whole`, in which `$0` stands for the first step. So
+  /// their text grows with their graph. It is no part of the language.
+  void steps() {
+    advance();
+    do {
+      steps_.push_back(conditional());
+    } while (take(";"));
+    add(phrases_[steps_.back()]);
+  }
+  int earlier_step() {
+    const phrase number = phrases_[literal()];
+    if (number.is != integer || number.integer >= std::ssize(steps_)) fail("there is no such step");
+    return steps_[number.integer];
+  }
 
   int conditional() {
     const int chosen = chain({"or"}, &parser::conjunction);
@@ -83,6 +102,7 @@ class parser {
       expect(")");
       return inside;
     }
+    if (!steps_.empty() && take("$")) return earlier_step();
     if (take("True") || take("False"))
       return add({.is = integer, .place = place, .integer = word == "True"});
     if (!word.empty() && (is_digit(word[0]) || (word[0] == '.' && word.size() > 1)))
@@ -204,6 +224,7 @@ class parser {
   std::size_t place_ = 0;
   int depth_ = 0;
   tree phrases_;
+  std::vector<int> steps_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "typing.hpp"
 
 #include <numbers>
+#include <ranges>
 
 namespace tilefold::detail::engine {
 namespace {
@@ -28,16 +29,43 @@ std::string advice_on(std::string_view name, const std::vector<std::string_view>
 
 }  // namespace
 
+std::optional<index_t> typer::set_batch(const formula::batched_names& batch) {
+  batch_ = batch;
+  std::optional<index_t> count;
+  for (const std::string_view name : batch) {
+    const auto given = names_.find(name);
+    if (given == names_.end()) {
+      const auto keys = std::views::keys(names_);
+      refuse("batch names ", quoted(name), ", which is not in the data",
+             suggestion(name, {keys.begin(), keys.end()}));
+    }
+    const auto* const items = std::get_if<array>(&given->second.value);
+    if (items == nullptr || items->shape.empty())
+      refuse("batch names ", quoted(name), ", which has no axis");
+    if (count && *count != items->shape[0]) {
+      refuse("batch: ", engine::quoted(batch[0]), " has ", *count, " along its first axis, but ",
+             quoted(name), " has ", items->shape[0]);
+    }
+    count = items->shape[0];
+  }
+  return count;
+}
+
 typer::value typer::read(const text& formula) {
   formula_ = &formula;
   return evaluate(formula, {});
 }
 
+typer::value typer::read_one(const text& formula) {
+  const value root = read(formula);
+  const int width = nodes[root.at].width;
+  if (width > 0)
+    formula.fail(0, "it must be a scalar, but is a vector of " + std::to_string(width));
+  return root;
+}
+
 id typer::read_scalar(const text& formula) {
-  if (formula.characters.empty()) return no_node;
-  const id root = read(formula).at;
-  if (nodes[root].width == 0) return root;
-  formula.fail(0, "it must be a scalar, but is a vector of " + std::to_string(nodes[root].width));
+  return formula.characters.empty() ? no_node : read_one(formula).at;
 }
 
 void typer::give_extent(id index, index_t extent, const std::string& witness) {
@@ -142,10 +170,16 @@ typer::value typer::subscript(const phrase& word, const values& subscripts) {
         word.place,
         name + " is complex, which only fourier takes. Give its two parts as a last axis");
   const auto [source, is_new] = sources_.try_emplace(given->first, nodes.arrays.size());
-  if (is_new) nodes.arrays.emplace_back(name, *items);
+  const bool is_batched = std::ranges::find(batch_, word.word) != batch_.end();
+  if (is_new) {
+    nodes.array_names.push_back(given->first);
+    nodes.arrays.emplace_back(name, *items);
+    if (is_batched) nodes.arrays.back().take_batch();
+  }
 
-  const std::vector<index_t>& shape = items->shape;
-  const std::string has_shape = name + " has the shape " + shape_text(shape);
+  const std::vector<index_t>& shape = nodes.arrays[source->second].shape;
+  const std::string has_shape =
+      (is_batched ? "each batch of " : "") + name + " has the shape " + shape_text(shape);
   if (subscripts.size() > shape.size() || subscripts.size() + 1 < shape.size()) {
     const std::string fewer =
         shape.empty() ? "" : ", or " + std::to_string(shape.size() - 1) + " for a vector";

@@ -27,14 +27,19 @@ class typer {
   typer(const formula::data& names, bool has_k, bool widens)
       : names_(names), has_k_(has_k), widens_(widens) {}
 
+  /// Before any formula is read. Returns the number of batches.
+  std::optional<index_t> set_batch(const formula::batched_names& batch);
   value read(const text& formula);
-  /// For a formula that may be left out, and must be a scalar.
+  /// For a formula that must be a scalar.
+  value read_one(const text& formula);
+  /// The same for one that may be left out.
   id read_scalar(const text& formula);
   /// Converts to their common type, and returns whether that is loose.
   bool unify(std::span<value> arguments, bool to_real);
 
   /// Throws if the index already has another extent.
   void give_extent(id index, index_t extent, const std::string& witness);
+  void use(id index) { uses_[index].used = true; }
   const index_use& use_of(id index) const { return uses_[index]; }
   /// For each name of the data, its place in the arrays or the numbers; -1 if no formula has it.
   std::vector<int> sources() const;
@@ -59,6 +64,7 @@ class typer {
 
   const formula::data& names_;
   bool has_k_, widens_;
+  std::span<const std::string> batch_;
   const text* formula_ = nullptr;
   std::array<index_use, 3> uses_;
   std::map<std::string_view, int> sources_;

@@ -95,6 +95,7 @@ inline cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus*)
   return cudaSuccess;
 }
 
+inline cudaError_t cudaSetDevice(int) { return cudaSuccess; }
 inline cudaError_t cudaGetDevice(int* device) {
   *device = 0;
   return emulator::unplugged ? cudaErrorNoDevice : cudaSuccess;
@@ -186,7 +187,7 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
   constexpr std::size_t guard_bytes = 4096;
   if (config->dynamicSmemBytes > cudaDevAttrMaxSharedMemoryPerBlockOptin) std::abort();
   std::vector<unsigned char> shared(config->dynamicSmemBytes + guard_bytes, garbage);
-  const bool ended = emulator::run_grid(config->gridDim.x, config->blockDim.x, shared.data(),
+  const bool ended = emulator::run_grid(config->gridDim, config->blockDim.x, shared.data(),
                                         [&] { kernel(arguments...); });
   if (std::count(shared.end() - guard_bytes, shared.end(), garbage) != guard_bytes) std::abort();
   return ended ? cudaSuccess : cudaErrorLaunchTimeout;

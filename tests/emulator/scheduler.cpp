@@ -54,17 +54,19 @@ struct abandoned {};
 
 class machine {
  public:
-  bool run_grid(unsigned blocks, unsigned threads, void* shared,
+  bool run_grid(extent blocks, unsigned threads, void* shared,
                 const std::function<void()>& kernel) {
     const std::scoped_lock lock(mutex_);  // shared memory is static: one block at a time
     kernel_ = &kernel;
     dynamic_shared = shared;
     host_ = current_identity();
-    gridDim.x = blocks;
+    gridDim = blocks;
     blockDim.x = threads;
     stuck_ = false;
-    for (unsigned done = 0; done < blocks && !stuck_; ++done) {
-      blockIdx.x = blocks_run_backwards ? blocks - 1 - done : done;
+    const unsigned count = blocks.x * blocks.y * blocks.z;
+    for (unsigned done = 0; done < count && !stuck_; ++done) {
+      const unsigned next = blocks_run_backwards ? count - 1 - done : done;
+      blockIdx = {next % blocks.x, next / blocks.x % blocks.y, next / blocks.x / blocks.y};
       run_block(threads);
     }
     return !stuck_;
@@ -187,8 +189,7 @@ void wait_for_ever() {
 void warp_barrier() { the_machine().order_warp(); }
 std::array<unsigned, 32> exchange(unsigned word) { return the_machine().exchange(word); }
 
-bool run_grid(unsigned blocks, unsigned threads, void* shared,
-              const std::function<void()>& kernel) {
+bool run_grid(extent blocks, unsigned threads, void* shared, const std::function<void()>& kernel) {
   return the_machine().run_grid(blocks, threads, shared, kernel);
 }
 

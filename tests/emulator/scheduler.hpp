@@ -30,7 +30,7 @@ void warp_barrier();
 std::array<unsigned, 32> exchange(unsigned word);
 
 /// False on a deadlock: a thread waits for one that has ended or waits for something else.
-bool run_grid(unsigned blocks, unsigned threads, void* shared, const std::function<void()>& kernel);
+bool run_grid(extent blocks, unsigned threads, void* shared, const std::function<void()>& kernel);
 
 }  // namespace emulator
 

@@ -1,5 +1,5 @@
 join_sources(language language.cpp harness.cpp errors_test.cpp explain_test.cpp functions_test.cpp language_test.cpp)
-join_sources(calls calls.cpp calls_test.cpp cases_test.cpp plans_test.cpp random_test.cpp slices_test.cpp)
+join_sources(calls calls.cpp batches_test.cpp calls_test.cpp cases_test.cpp plans_test.cpp random_test.cpp slices_test.cpp)
 add_library(formula_tests OBJECT ${language} ${calls})
 target_link_libraries(formula_tests PUBLIC GTest::gmock GTest::gtest_main)
 target_include_directories(formula_tests PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src/formula)
@@ -17,7 +17,7 @@ if(NOT TARGET formula_compiler)
 endif()
 
 set(on_gpu "FORMULA_ON_GPU=1;TILEFOLD_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache")
-set(on_executors Bins.*:Cases.*:Device.*:Fourier.*:Functions.*:Language.*:Random.*:Reduce.*:Scan.*:Slices.*)
+set(on_executors Batches.*:Bins.*:Cases.*:Device.*:Fourier.*:Functions.*:Language.*:Random.*:Reduce.*:Scan.*:Segments.*:Slices.*:Softmax.*)
 target_sources(formula_test PRIVATE device_test.cpp)
 target_link_libraries(formula_test PRIVATE CUDA::cudart_static)
 add_test(NAME formula_gpu COMMAND formula_test --gtest_filter=${on_executors})
@@ -37,7 +37,8 @@ add_custom_command(OUTPUT kernels/emulated.hpp.gch DEPENDS ${kernels}/flags DEPF
                    COMMAND rm -f *.so *.cpp
                    COMMAND ${CMAKE_CXX_COMPILER} @flags -MD -MF depends -MT ${kernels}/emulated.hpp.gch ${kernels}/emulated.hpp -o emulated.hpp.gch)
 
-join_sources(emulated emulated.cpp ../../src/formula/gpu/fourier.cu ../../src/formula/gpu/run.cu emulated_load.cpp)
+join_sources(emulated emulated.cpp ../../src/formula/gpu/fourier.cu ../../src/formula/gpu/launch.cu
+             ../../src/formula/gpu/run.cu emulated_load.cpp)
 join_sources(own own.cpp cache_test.cpp device_test.cpp)
 add_executable(formula_emulator_test ${emulated} ${own} kernels/emulated.hpp.gch)
 set_source_files_properties(${emulated} ${own} PROPERTIES COMPILE_OPTIONS -O0)

@@ -50,6 +50,25 @@ TEST_F(Slices, APairsReductionKeepsItsIndices) {
   });
 }
 
+TEST_F(Slices, BatchesGoWholeOrInParts) {
+  for (const index_t batches : {2, 20}) {
+    check(
+        [&](const auto& where, const auto& to) {
+          formula::reduce(where, "x[i] * y[j]",
+                          {{"x", shaped(x, {batches, 400 / batches})}, {"y", x}}, to,
+                          {.batch = {"x"}});
+        },
+        1e-5);
+  }
+}
+
+TEST_F(Slices, SegmentsKeepTheirBits) {
+  const integers offsets{0, 7, 390};
+  check([&](const auto& where, const auto& to) {
+    formula::reduce(where, "x[i] * x[j]", {{"x", x}}, to, {.segments = {offsets, offsets}});
+  });
+}
+
 TEST_F(Slices, BinsAddUp) {
   check([&](const auto& where, const auto& to) {
     formula::histogram(where, "x[i] - x[j]", {{"x", x}}, to,

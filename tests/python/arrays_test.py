@@ -103,8 +103,9 @@ def test_what_converts_to_numpy(device):
 def test_torch_gradients_are_never_dropped():
     torch = pytest.importorskip("torch")
     x = torch.ones(3, requires_grad=True)
-    with pytest.raises(ValueError, match=r"data\['x'\]: it requires gradients"):
-        tf.reduce("x[j]", {"x": x})
+    assert tf.reduce("x[j]", {"x": x}).requires_grad
+    with pytest.raises(ValueError, match=r"data\['x'\] requires gradients"):
+        tf.operator("x[i] * x[j]", {"x": x})
     with torch.no_grad():
         assert tf.reduce("x[j]", {"x": x}) == 3
     with torch.autograd.forward_ad.dual_level(), pytest.raises(ValueError, match="gradients"):
@@ -130,9 +131,8 @@ def test_what_jax_cannot_do_is_refused():
     x = jax.numpy.ones(3)
     with pytest.raises(TypeError, match="out: JAX's arrays cannot be changed"):
         tf.scan("x[j]", {"x": x}, out=x)
-    for transform in (jax.jit, jax.grad):
-        with pytest.raises(TypeError, match="outside jit"):
-            transform(lambda v: tf.reduce("x[j]", {"x": v}))(x)
+    with pytest.raises(ValueError, match="device: JAX is tracing"):
+        jax.jit(lambda v: tf.reduce("x[j]", {"x": v}, device="cpu"))(x)
     assert jax.jit(lambda v: v + tf.reduce("x[j]", {"x": x}))(1.0) == 4  # x is a constant there
 
 

@@ -51,8 +51,10 @@ void describe_kernel(plan& chosen, void (*kernel)(Parameters...), const device_f
 class stream_launcher {
  public:
   /// `lent` is the caller's scratch, if any. A launcher that is `dry` plans and does nothing more.
-  stream_launcher(cudaStream_t stream, view<char> lent, bool dry)
-      : stream_(stream), lent_(lent), dry_(dry) {}
+  stream_launcher(cudaStream_t stream, view<char> lent, bool dry, index_t copies = 1)
+      : stream_(stream), lent_(lent), dry_(dry) {
+    facts_.copies = copies;
+  }
   stream_launcher(const stream_launcher&) = delete;
   stream_launcher& operator=(const stream_launcher&) = delete;
   ~stream_launcher() {
@@ -91,7 +93,8 @@ class stream_launcher {
       const int version = attributes_of(entry).ptxVersion;
       waits_on = {device_, CUDART_VERSION >= 12030 && version >= 90};
     }
-    start_kernel(entry, {grid, threads, stream_, waits_on.second, shared_bytes}, call);
+    start_kernel(entry, {grid, threads, stream_, waits_on.second, shared_bytes, facts_.copies},
+                 call);
   }
 
  private:
@@ -107,8 +110,9 @@ class stream_launcher {
 template <class Kernels>
 class basic_launcher : public stream_launcher, public Kernels {
  public:
-  basic_launcher(cudaStream_t stream, view<char> lent, bool dry, Kernels kernels = {})
-      : stream_launcher(stream, lent, dry), Kernels(std::move(kernels)) {}
+  basic_launcher(cudaStream_t stream, view<char> lent, bool dry, Kernels kernels = {},
+                 index_t copies = 1)
+      : stream_launcher(stream, lent, dry, copies), Kernels(std::move(kernels)) {}
 
   template <class Kernel, class Job>
   void describe(plan& chosen, const Kernel&, const Job&) const {

@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "../core/traits.hpp"
+#include "../core/sizes.hpp"
 
 namespace tilefold::detail {
 
@@ -13,8 +13,12 @@ struct device_facts {
   int multiprocessors;
   int threads_per_multiprocessor;
   int shared_bytes_per_block;
+  index_t copies = 1;  // of each grid, which share the device: one for each of a formula's batches
 
-  index_t resident_threads() const { return index_t{multiprocessors} * threads_per_multiprocessor; }
+  /// For each copy.
+  index_t resident_threads() const {
+    return ceil_div(index_t{multiprocessors} * threads_per_multiprocessor, copies);
+  }
 };
 
 inline unsigned checked_grid(index_t blocks) {
@@ -93,6 +97,7 @@ struct pairs_shape {
   int selecting_bytes = 0;  // of the state, if the fold soon ignores most terms; else 0
   int setup = 0;            // what a part costs before its first source, in sources
   int most_blocks = 64;     // for each multiprocessor: on an H100, 3% faster than 32
+  index_t most_parts = highest<index_t>();
 
   /// What a part costs, in sources, while its state still takes most terms. Fitted to argmin and to
   /// the 10 nearest, which one more part slowed by 10% on an H100.
@@ -111,6 +116,15 @@ struct pairs_plan {
   index_t cost;  // the time of the busiest multiprocessor, in pairs for each lane
 };
 
+/// The partial states that a reduction of pairs may keep. Up to 4 MB they are free. Above that they
+/// stay below 1.5 times the data, so that a call's peak is within 3 times its arrays.
+inline index_t most_partial_states(const job_sizes& sizes, index_t targets, index_t sources,
+                                   const device_facts& device) {
+  const index_t data =
+      targets * (sizes.outer_bytes + sizes.value_bytes) + sources * sizes.inner_bytes;
+  return greater((4 << 20) / device.copies, data + data / 2) / sizes.state_bytes;
+}
+
 /// With this many targets or fewer, most lanes of a tile's warp would idle: they run as rows.
 inline constexpr index_t few_targets = 8;
 
@@ -123,12 +137,14 @@ inline pairs_plan plan_parts(const pairs_shape& shape, const device_facts& devic
   const index_t target_blocks = ceil_div(all_warps, shape.most_threads / 32);
   const index_t warps = ceil_div(all_warps, target_blocks);
   const index_t all_sources = greater<index_t>(shape.sources, 1);
+  const index_t part_blocks = target_blocks * device.copies;
   pairs_plan best{};
   for (index_t blocks = 0; blocks <= shape.most_blocks; ++blocks) {
-    const index_t wanted = greater<index_t>(blocks * device.multiprocessors / target_blocks, 1);
+    const index_t wanted =
+        clamp<index_t>(blocks * device.multiprocessors / part_blocks, 1, shape.most_parts);
     const index_t sources = round_up(ceil_div(all_sources, wanted), shape.batch);
     const index_t parts = ceil_div(all_sources, sources);
-    const index_t busiest = ceil_div(target_blocks * parts, device.multiprocessors) * warps;
+    const index_t busiest = ceil_div(part_blocks * parts, device.multiprocessors) * warps;
     const index_t cost = (greater<index_t>(busiest, busy_warps) + drain_warps) * per_thread *
                          (sources + shape.restart_cost(sources) + (parts > 1 ? merge_cost : 0));
     if (blocks == 0 || cost < best.cost) {

@@ -131,14 +131,20 @@ template <class Launcher, class Job>
 plan run_tiles(Launcher& launcher, const Job& job) {
   const job_sizes sizes = launcher.sizes(job);
   const pair_shape shape(sizes);
-  const pairs_plan chosen =
-      plan_pairs({job.targets.size(), job.sources.size(), shape.most_targets, pair_threads,
-                  shape.batch, sizes.screens ? sizes.state_bytes : 0},
-                 launcher.device());
+  const index_t targets = job.targets.size();
+  const index_t states = most_partial_states(sizes, targets, job.sources.size(), launcher.device());
+  const pairs_plan chosen = plan_pairs({.targets = targets,
+                                        .sources = job.sources.size(),
+                                        .most_targets = shape.most_targets,
+                                        .most_threads = pair_threads,
+                                        .batch = shape.batch,
+                                        .selecting_bytes = sizes.screens ? sizes.state_bytes : 0,
+                                        .most_parts = greater<index_t>(states / targets, 1)},
+                                       launcher.device());
   const auto start = [&]<int Targets>() {
     const pairs_kernel<Targets> kernel{
         checked_grid(chosen.target_blocks), chosen.part_sources, {chosen.parts}};
-    return run_and_merge(launcher, kernel, job, job.targets.size(),
+    return run_and_merge(launcher, kernel, job, targets,
                          {.rows_per_thread = Targets,
                           .tile = shape.tile,
                           .grid = chosen.target_blocks * chosen.parts,

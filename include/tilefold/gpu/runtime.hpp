@@ -101,6 +101,7 @@ struct launch_shape {
   cudaStream_t stream;
   bool early = false;  // only for a kernel that itself waits for the one before it
   int shared_bytes = 0;
+  index_t copies = 1;  // of the grid, along y and then z, where a few more may follow
 };
 
 template <class... Parameters>
@@ -110,7 +111,9 @@ void start_kernel(void (*kernel)(Parameters...), const launch_shape& shape,
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
   cudaLaunchConfig_t config{};
-  config.gridDim = {checked_grid(shape.grid), 1, 1};
+  const auto planes = static_cast<unsigned>(ceil_div(shape.copies, 65535));
+  config.gridDim = {checked_grid(shape.grid), static_cast<unsigned>(ceil_div(shape.copies, planes)),
+                    planes};
   config.blockDim = {static_cast<unsigned>(shape.threads), 1, 1};
   config.dynamicSmemBytes = shape.shared_bytes;
   config.stream = shape.stream;

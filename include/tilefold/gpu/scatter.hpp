@@ -40,9 +40,8 @@ plan with_walk(Launcher& launcher, const Job& job, plan chosen, int run, KernelF
 template <class Launcher, class Job, class Kernel>
 plan count_and_sum(Launcher& launcher, const Job& job, Kernel kernel, plan chosen) {
   constexpr bool is_histogram = Job::is_histogram;
-  constexpr index_t few_reads = 1 << 21;  // take less time than a scan's two kernels
   const index_t size = job.first_bins();
-  const bool running = job.width() > greater<index_t>(4, lesser<index_t>(few_reads / size, 128));
+  const bool running = takes_running_sums(job.width(), size);
   scratch_layout scratch;
   const auto counts = scratch.add<index_t>(is_histogram ? 0 : size);
   scratch_array<char> work{};
@@ -105,9 +104,14 @@ plan run_private(Launcher& launcher, const Job& job, int warps) {
       launcher, job, {.threads = warps * warp_lanes, .shared_bytes = shared_bytes}, run,
       [&]<class Walk>(const Walk& walk) { return private_kernel<Walk, Short>{walk, run, nullptr}; },
       [&](auto kernel, plan chosen) {
+        launcher.describe(chosen, kernel, job);
+        const bool takes_one_round = chosen.tile == 0 && job.items.size() <= chosen.threads;
+        if (takes_one_round && launcher.device().copies == 1) {
+          launcher.run(kernel, job, 1, chosen.threads, shared_bytes);
+          return chosen;
+        }
         scratch_layout scratch;
         const auto slots = scratch.add<total_of<value>>(chosen.grid * bins * sizes.components);
-        launcher.describe(chosen, kernel, job);
         if (!scratch.take(launcher, chosen)) return chosen;
         kernel.slots = scratch[slots].data();
         launcher.run(kernel, job, chosen.grid, chosen.threads, shared_bytes);

@@ -23,6 +23,12 @@ inline int plan_private_warps(index_t bytes, bool is_short, const device_facts& 
   return fit / most >= 4 ? most : static_cast<int>(fit / ceil_div(fit, most));
 }
 
+/// Whether boxes are summed from the running sums of their `counts`, and not count by count.
+inline bool takes_running_sums(index_t width, index_t counts) {
+  constexpr index_t few_reads = 1 << 21;  // take less time than a scan's two kernels
+  return width > greater<index_t>(4, lesser<index_t>(few_reads / counts, 128));
+}
+
 struct pair_walk_shape {
   index_t outer, inner;
   int slots, tile;  // of `tiled_walk`

@@ -29,6 +29,58 @@ struct pair_shape {
             lesser(512 / sizes.outer_bytes, 256 / sizes.accumulator_bytes), 4)) {}
 };
 
+template <int Count, int Targets, class Job>
+TILEFOLD_DEVICE TILEFOLD_INLINE void add_sources(
+    const Job& job, const typename Job::target_type (&targets)[Targets],
+    accumulator<fold_of<Job>> (&totals)[Targets], const typename Job::source_type* sources,
+    index_t first) {
+  decltype(job.template term<on_device>(targets[0], sources[0])) terms[Targets][Count];
+  repeat<Count>([&](int k) {
+    using source_type = typename Job::source_type;
+    const choose<sizeof(source_type) <= 32, source_type, const source_type&> source = sources[k];
+    repeat<Targets>([&](int t) { terms[t][k] = job.template term<on_device>(targets[t], source); });
+  });
+  repeat<Targets>([&](int t) { add_terms(job.fold, totals[t].run, terms[t], first); });
+}
+
+/// Folds `columns` for the first of `rows`, `Targets` a thread, and calls `deliver(i, state)` for
+/// each. The whole block must call this.
+template <int Targets, int Tile, class Job, class Deliver>
+TILEFOLD_DEVICE TILEFOLD_INLINE void fold_pairs(const Job& job, range rows, range columns,
+                                                Deliver deliver) {
+  const index_t first_target = rows.begin + thread_in_block();
+  const index_t last_target = rows.end - 1;
+  const auto target_index = [&](int t) { return first_target + index_t{t} * block_threads(); };
+
+  typename Job::target_type targets[Targets];
+  accumulator<fold_of<Job>> totals[Targets];
+  repeat<Targets>([&](int t) {
+    targets[t] = job.targets[lesser(target_index(t), last_target)];  // a real one, never padding
+    totals[t].start(job.fold);
+  });
+
+  const range own =
+      partners(job.targets, {rows.begin, rows.begin + index_t{Targets} * block_threads()}, columns);
+  block::for_each_tile<Tile>(job.sources, own.begin, own.end, [&](const auto& tile, index_t first) {
+    constexpr int batch = pair_shape(sizes_of<Job>()).batch;
+    const int count = static_cast<int>(tile.size());
+    int k = 0;
+    TILEFOLD_ROLLED
+    for (; k + batch <= count; k += batch) {
+      add_sources<batch>(job, targets, totals, &tile[k], first + k);
+    }
+    if constexpr (batch > 1) {
+      TILEFOLD_ROLLED
+      for (; k < count; ++k) add_sources<1>(job, targets, totals, &tile[k], first + k);
+    }
+    repeat<Targets>([&](int t) { totals[t].end_run(job.fold); });
+  });
+
+  repeat<Targets>([&](int t) {
+    if (target_index(t) <= last_target) deliver(target_index(t), totals[t].result(job.fold));
+  });
+}
+
 /// Block (part, targets) folds `part_sources` sources for `Targets` targets a thread.
 template <int Targets>
 struct pairs_kernel {
@@ -41,58 +93,13 @@ struct pairs_kernel {
   template <class Job>
   TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Job& job) const {
     const unsigned part = blockIdx.x / target_blocks;
-    const index_t first_target =
-        index_t{blockIdx.x - part * target_blocks} * block_threads() * Targets + thread_in_block();
-    const index_t last_target = job.targets.size() - 1;
-    const auto target_index = [&](int t) { return first_target + index_t{t} * block_threads(); };
-
-    typename Job::target_type targets[Targets];
-    accumulator<fold_of<Job>> totals[Targets];
-    repeat<Targets>([&](int t) {
-      targets[t] = job.targets[lesser(target_index(t), last_target)];  // a real one, never padding
-      totals[t].start(job.fold);
-    });
-
+    const index_t top = index_t{blockIdx.x - part * target_blocks} * block_threads() * Targets;
     const index_t begin = part * part_sources;
-    const index_t top = first_target - thread_in_block();
-    const range own = partners(job.targets, {top, top + index_t{Targets} * block_threads()},
-                               {begin, lesser(begin + part_sources, job.sources.size())});
-    block::for_each_tile<pair_shape(sizes_of<Job>()).tile>(
-        job.sources, own.begin, own.end, [&](const auto& tile, index_t first) {
-          constexpr int batch = pair_shape(sizes_of<Job>()).batch;
-          const int count = static_cast<int>(tile.size());
-          int k = 0;
-          TILEFOLD_ROLLED
-          for (; k + batch <= count; k += batch) {
-            add_sources<batch>(job, targets, totals, &tile[k], first + k);
-          }
-          if constexpr (batch > 1) {
-            TILEFOLD_ROLLED
-            for (; k < count; ++k) add_sources<1>(job, targets, totals, &tile[k], first + k);
-          }
-          repeat<Targets>([&](int t) { totals[t].end_run(job.fold); });
+    fold_pairs<Targets, pair_shape(sizes_of<Job>()).tile>(
+        job, {top, job.targets.size()}, {begin, lesser(begin + part_sources, job.sources.size())},
+        [&](index_t i, const job_state<Job>& state) {
+          to.deliver(job, i, static_cast<int>(part), state);
         });
-
-    repeat<Targets>([&](int t) {
-      if (target_index(t) > last_target) return;
-      to.deliver(job, target_index(t), static_cast<int>(part), totals[t].result(job.fold));
-    });
-  }
-
- private:
-  template <int Count, class Job>
-  TILEFOLD_DEVICE TILEFOLD_INLINE static void add_sources(
-      const Job& job, const typename Job::target_type (&targets)[Targets],
-      accumulator<fold_of<Job>> (&totals)[Targets], const typename Job::source_type* sources,
-      index_t first) {
-    decltype(job.template term<on_device>(targets[0], sources[0])) terms[Targets][Count];
-    repeat<Count>([&](int k) {
-      using source_type = typename Job::source_type;
-      const choose<sizeof(source_type) <= 32, source_type, const source_type&> source = sources[k];
-      repeat<Targets>(
-          [&](int t) { terms[t][k] = job.template term<on_device>(targets[t], source); });
-    });
-    repeat<Targets>([&](int t) { add_terms(job.fold, totals[t].run, terms[t], first); });
   }
 };
 

@@ -24,7 +24,8 @@ struct private_kernel {
   static constexpr int fewest_blocks = 2;  // shared memory holds few, so registers are plenty
   Walk walk;
   int run;
-  void* slots;  // of totals, with a plane for each component
+  /// Of totals, with a plane for each component. Null where one block flushes once, to the output.
+  void* slots;
 
   template <class Job>
   TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Job& job) const {
@@ -39,6 +40,7 @@ struct private_kernel {
       own.flush([&](int bin, const value& subtotal) {
         repeat<components_of<value>>([&](int c) {
           const total_of<value> part = component(subtotal, c);
+          if (slots == nullptr) return job.output.put(bin, c, part);
           total_of<value>& total = slot[c * bins + bin];
           if (fresh) {
             total = part;

@@ -3,10 +3,17 @@
 #include <tilefold/cpu/row_tasks.hpp>
 #include <tilefold/cpu/simd.hpp>
 
+#include "../device/softmax.hpp"
 #include "calls.hpp"
 
 namespace tilefold::detail::engine {
 namespace {
+
+/// `present` is null where every term is.
+struct tile_terms {
+  lanes values, scores;
+  const flag* present;
+};
 
 /// The states of one fold, for each thread's task and for each part of split rows.
 class folder {
@@ -16,9 +23,7 @@ class folder {
   /// Before `tasks` run. Short ragged rows have one part.
   virtual void prepare(int threads, index_t task_rows, range rows, index_t parts) = 0;
   virtual void start(int thread, range rows) = 0;
-  /// `present` is null where every term is.
-  virtual void add(int thread, index_t top, segments layout, const lanes& terms,
-                   const flag* present) = 0;
+  virtual void add(int thread, index_t top, segments layout, const tile_terms& terms) = 0;
   virtual void end(int thread, range rows, index_t part) = 0;
   virtual void merge() = 0;
 };
@@ -45,14 +50,17 @@ class folder_of final : public folder {
     for (index_t k = 0; k < (rows.end - rows.begin) * components_; ++k)
       totals_[thread][k].start(Fold{});
   }
-  void add(int thread, index_t top, segments layout, const lanes& terms,
-           const flag* present) override {
-    for (int c = 0; c < components_; ++c) {
-      totals* const own = totals_[thread].data() + c;
-      if (present == nullptr) {
-        add_runs(own, top, layout, every_term{terms.of<value>(c)});
-      } else {
-        add_runs(own, top, layout, some_terms{terms.of<value>(c), present});
+  void add(int thread, index_t top, segments layout, const tile_terms& terms) override {
+    if constexpr (requires { typename Fold::step; }) {
+      add_weighted(totals_[thread].data(), top, layout, terms);
+    } else {
+      for (int c = 0; c < components_; ++c) {
+        totals* const own = totals_[thread].data() + c;
+        if (terms.present == nullptr) {
+          add_runs(own, top, layout, every_term{terms.values.of<value>(c)});
+        } else {
+          add_runs(own, top, layout, some_terms{terms.values.of<value>(c), terms.present});
+        }
       }
     }
   }
@@ -106,6 +114,46 @@ class folder_of final : public folder {
     });
   }
 
+  /// For softmax. A run's weights are found once, for all components.
+  void add_weighted(totals* own, index_t top, segments layout, const tile_terms& terms) const {
+    using T = typename Fold::scalar;
+    const auto fold_of = [](auto fold, int count, auto term) {
+      struct {
+        decltype(term) read;
+      } each{term};
+      T state = fold.identity();
+      add_tile(fold, state, each, 0, count, 0);
+      return state;
+    };
+    vectorised([&] {
+      T scores[most_lanes + simd_step];
+      T weights[most_lanes + simd_step];
+      int start = 0;
+      for (const segment run : layout) {
+        const flag* const present = terms.present == nullptr ? nullptr : terms.present + start;
+        std::copy_n(terms.scores.of<T>() + start, run.count, scores);
+        std::fill_n(scores + run.count, simd_step, lowest<T>());
+        for (int k = 0; present != nullptr && k < run.count; ++k)
+          scores[k] = present[k] != 0 ? scores[k] : lowest<T>();
+        const T shift = clamp(fold_of(max<T>{}, run.count, [&](int k) { return scores[k]; }),
+                              -largest_finite<T>(), largest_finite<T>());
+        simd_for(run.count, [&](int k) { weights[k] = tilefold::exp(scores[k] - shift); });
+        const T weight = fold_of(sum<T>{}, run.count, [&](int k) { return weights[k]; });
+        for (int c = 0; c < components_; ++c) {
+          const T* const values = terms.values.of<T>(c) + start;
+          const auto weighed = [&](int k) { return weights[k] * values[k]; };
+          const T total = present == nullptr ? fold_of(sum<T>{}, run.count, weighed)
+                                             : fold_of(sum<T>{}, run.count, [&](int k) {
+                                                 const T term = weighed(k);
+                                                 return present[k] != 0 ? term : 0;
+                                               });
+          own[(run.i - top) * components_ + c].add_run(Fold{}, {shift, weight, total});
+        }
+        start += run.count;
+      }
+    });
+  }
+
   state_of<Fold>* parts_of(index_t i, int c) {
     return &partials_[((i - rows_.begin) * components_ + c) * parts_];
   }
@@ -146,6 +194,7 @@ std::unique_ptr<folder> folder_for(const request& job, const result& out) {
     return job.keep <= few ? with(largest<T, few>{}) : with(largest<T, most_kept>{});
   }
   if constexpr (real<T>) {
+    if (job.score != no_node) return with(softmax_mean<T>{});
     if (out.fold == fold_kind::mean) return with(mean<T>{});
     if (out.fold == fold_kind::var) return with(var<T>{});
     if (out.fold == fold_kind::logsumexp) return with(logsumexp<T>{});
@@ -166,6 +215,41 @@ std::unique_ptr<folder> folder_for(const request& job, const result& out) {
   }
 }
 
+index_t rows_in_task(range columns) {
+  constexpr index_t sharing_rows = 64;  // among which the cost of what depends on j alone is small
+  return greater(task_terms / (columns.end - columns.begin + 1), sharing_rows);
+}
+
+/// Blocks of a segment's rows are tasks. A segment with many sources is split like a call of its
+/// own.
+template <class RunTask, class RunBlocks>
+plan run_segments(const request& job, int most_rows, const cpu_options& options,
+                  const RunTask& run_task, const RunBlocks& run_blocks) {
+  const std::vector<index_t> of_i = copy_as<index_t>(job.segments[index_i]);
+  const std::vector<index_t> of_j = copy_as<index_t>(job.segments[index_j]);
+  std::vector<std::pair<range, range>> tasks;
+  std::vector<task_shape> wide;
+  const auto add = [&](range rows, range columns) {
+    if (rows.begin < rows.end && columns.end - columns.begin > task_terms / 4)
+      return wide.push_back({rows, columns, rows_in_task(columns), 0});
+    const index_t each = lesser<index_t>(rows_in_task(columns), most_rows);
+    for (index_t top = rows.begin; top < rows.end; top += each)
+      tasks.push_back({{top, lesser(top + each, rows.end)}, columns});
+  };
+  add({0, of_i.front()}, {});
+  for (std::size_t s = 1; s < of_i.size(); ++s) add({of_i[s - 1], of_i[s]}, {of_j[s - 1], of_j[s]});
+  add({of_i.back(), job.rows}, {});
+
+  plan chosen{.executor = "cpu", .kernel = "segments", .grid = std::ssize(tasks)};
+  const int threads = threads_for(chosen.grid, options.threads);
+  run_tasks(options.dry ? 0 : chosen.grid, threads, [&](index_t task) {
+    run_task(tasks[task].first, tasks[task].second, 0, thread_number(threads));
+  });
+  for (const task_shape& shape : wide) chosen.grid += run_blocks(shape).grid;
+  chosen.threads = threads_for(chosen.grid, options.threads);
+  return chosen;
+}
+
 }  // namespace
 
 plan reduce_on_cpu(const request& job, std::span<const index_t> offsets,
@@ -173,7 +257,8 @@ plan reduce_on_cpu(const request& job, std::span<const index_t> offsets,
   const cpu_options options{offsets.empty() ? threads_for_terms(job.rows, job.columns, wanted)
                                             : threads_for_terms(1, job.rows + job.columns, wanted),
                             wanted.dry};
-  std::vector<walker> walkers = walkers_for(job, {job.term, job.where}, offsets, options.threads);
+  std::vector<walker> walkers =
+      walkers_for(job, {job.term, job.where, job.score}, offsets, options.threads);
   const int length = walkers[0].length();
   std::vector<std::unique_ptr<folder>> folders;
   index_t state_bytes = 0;
@@ -188,9 +273,9 @@ plan reduce_on_cpu(const request& job, std::span<const index_t> offsets,
     walker& tiles = walkers[thread];
     for (const auto& fold : folders) fold->start(thread, rows);
     tiles.walk(rows, columns, [&](segments layout, int) {
-      const lanes terms = tiles(job.term);
-      const flag* const present = job.where == no_node ? nullptr : tiles(job.where).of<flag>();
-      for (const auto& fold : folders) fold->add(thread, rows.begin, layout, terms, present);
+      const tile_terms terms{tiles(job.term), job.score == no_node ? lanes{} : tiles(job.score),
+                             job.where == no_node ? nullptr : tiles(job.where).of<flag>()};
+      for (const auto& fold : folders) fold->add(thread, rows.begin, layout, terms);
     });
     for (const auto& fold : folders) fold->end(thread, rows, part);
   };
@@ -210,13 +295,10 @@ plan reduce_on_cpu(const request& job, std::span<const index_t> offsets,
   };
 
   const range columns{0, job.columns};
-  if (offsets.empty()) {
-    constexpr index_t sharing_rows =
-        64;  // among which the cost of what depends on j alone is small
-    return run_blocks(
-        {{0, job.rows}, columns, greater(task_terms / (job.columns + 1), sharing_rows), 0});
-  }
+  if (offsets.empty() && job.segments.empty())
+    return run_blocks({{0, job.rows}, columns, rows_in_task(columns), 0});
   for (const auto& fold : folders) fold->prepare(options.threads, most_rows, {}, 1);
+  if (!job.segments.empty()) return run_segments(job, most_rows, options, run_task, run_blocks);
   return run_ragged_tasks(
       ragged(counting{job.columns}, offsets), most_rows, length, options,
       [&](range rows, int thread) { run_task(rows, columns, 0, thread); }, run_blocks);

@@ -20,18 +20,46 @@ plan run_kind(const request& job, std::span<const index_t> offsets, const cpu_op
   }
 }
 
+/// Small batches run side by side, each on one thread. Large ones share the threads in turn.
+plan run_batches(const request& job, std::span<const index_t> offsets, const cpu_options& options) {
+  if (job.batches == 1) return run_kind(job, offsets, options);
+  const int most = threads_for(enough_tasks, options.threads);
+  const bool are_small = job.items() < static_cast<double>(most * task_terms);
+  const int threads = are_small ? threads_for(job.batches - 1, options.threads) : 1;
+  const cpu_options each{threads > 1 ? 1 : options.threads, options.dry, options.abandoned};
+  std::vector<request> own(threads, job);
+  const auto run = [&](index_t batch, int thread) {
+    own[thread].take_batches(job, {batch, batch + 1});
+    return run_kind(own[thread], offsets, each);
+  };
+  plan chosen = run(0, 0);  // which throws whatever all would, but for want of memory
+  std::atomic<bool> lacks_memory = false;
+  run_tasks(options.dry ? 0 : job.batches - 1, threads, [&](index_t task) {
+    try {
+      if (!job.stops()) run(task + 1, thread_number(threads));
+    } catch (const std::bad_alloc&) {
+      lacks_memory = true;
+    }
+  });
+  if (lacks_memory) throw std::bad_alloc();
+  chosen.grid *= job.batches;
+  chosen.threads *= threads;
+  return chosen;
+}
+
 /// The work goes to other threads, which leaves this one free to watch it.
 plan run_watched(request job, std::span<const index_t> offsets, int threads, const caller& from) {
   progress watched;
   job.watched = &watched;
+  const double items = job.items() * static_cast<double>(job.batches);
   const double patience_ms = 100 * from.patience;
   std::future<plan> running = std::async(std::launch::async, [&] {
-    return run_kind(job, offsets, {threads, false, &watched.abandoned});
+    return run_batches(job, offsets, {threads, false, &watched.abandoned});
   });
   try {
     while (running.wait_for(std::chrono::duration<double, std::milli>(patience_ms)) !=
            std::future_status::ready) {
-      from.watch(lesser(static_cast<double>(watched.items) / job.items(), 1.0));
+      from.watch(lesser(static_cast<double>(watched.items) / items, 1.0));
     }
   } catch (...) {
     watched.abandoned = true;
@@ -45,15 +73,18 @@ plan run_watched(request job, std::span<const index_t> offsets, int threads, con
 plan run_on_cpu(const request& job, const formula::executor& on) {
   const cpu_options options = options_of(on);
   const std::vector<index_t> offsets = job.offsets ? job.host_offsets() : std::vector<index_t>{};
+  for (id index = 0; index < std::ssize(job.segments); ++index) job.host_segments(index);
   if (on.report != nullptr) print_loops(*on.report, job, offsets.empty());
   if (job.is_idle()) return {.executor = "cpu"};
-  if (on.caller != nullptr && !options.dry) {
+  // Sums that were added to some batches could not be taken back.
+  if (on.caller != nullptr && !options.dry && !(job.accumulates && job.batches > 1)) {
     constexpr double long_cost = 0x1p29;  // for each thread: about a tenth of a second
     const int threads = threads_for(enough_tasks, options.threads);
-    if (job.items() * job.item_cost() > long_cost * threads * on.caller->patience)
+    if (job.items() * static_cast<double>(job.batches) * job.item_cost() >
+        long_cost * threads * on.caller->patience)
       return run_watched(job, offsets, threads, *on.caller);
   }
-  return run_kind(job, offsets, options);
+  return run_batches(job, offsets, options);
 }
 
 }  // namespace tilefold::detail::engine

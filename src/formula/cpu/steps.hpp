@@ -63,8 +63,9 @@ void sum_components(const operands& given) {
 }
 
 template <int Arity, takes Arguments, int Traits, class F>
-constexpr function compiled(std::string_view name, int cost, std::string_view definition, F) {
-  function row{name, Arity, Arguments, Traits, cost, definition};
+constexpr function compiled(std::string_view name, int cost, std::string_view definition,
+                            std::string_view derivatives, F) {
+  function row{name, Arity, Arguments, Traits, cost, definition, derivatives};
   const auto compile_for = [&]<class T>(T) {
     using first = choose<Arguments == takes::choice, flag, T>;
     using given = decltype(F{}(first{}, T{}, T{}));

@@ -6,7 +6,8 @@ namespace tilefold::detail::engine {
 
 int tile_lanes(index_t bytes) {
   check_tile_bytes(bytes);
-  return greater(power_of_two_below(131072 / greater<index_t>(bytes, 1), 1024), int{simd_step});
+  return greater(power_of_two_below(131072 / greater<index_t>(bytes, 1), most_lanes),
+                 int{simd_step});
 }
 
 // Ragged rows share no column, so what depends on j alone stays in their inner stage.

@@ -46,6 +46,7 @@ class walker {
 std::vector<walker> walkers_for(const request& job, const std::vector<id>& roots,
                                 std::span<const index_t> offsets, int threads);
 
+inline constexpr int most_lanes = 1024;
 /// The lanes in a tile whose values take `bytes` each.
 int tile_lanes(index_t bytes);
 

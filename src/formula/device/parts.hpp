@@ -214,11 +214,12 @@ template <class Code>
 struct outputs {
   static constexpr int most = 9;
   void* data[most];
-  index_t strides[most];
+  index_t strides[most], batch_strides[most];
 
   template <class T>
-  TILEFOLD_DEVICE TILEFOLD_INLINE void put(int k, index_t i, const T& result) const {
-    static_cast<T*>(data[k])[i * strides[k]] = result;
+  TILEFOLD_DEVICE TILEFOLD_INLINE void put(int k, index_t i, const T& result,
+                                           index_t batch = 0) const {
+    static_cast<T*>(data[k])[batch * batch_strides[k] + i * strides[k]] = result;
   }
   template <class Results>
   TILEFOLD_DEVICE TILEFOLD_INLINE friend void store(const outputs& to, index_t i,

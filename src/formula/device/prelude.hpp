@@ -2,7 +2,10 @@
 #pragma once
 
 #include "arithmetic.hpp"
+#include "batches.hpp"
 #include "parts.hpp"
+#include "segmented.hpp"
+#include "softmax.hpp"
 #include "tilefold/core/fft_steps.hpp"
 #include "tilefold/core/ranking.hpp"
 #include "tilefold/core/recurrence.hpp"

@@ -27,6 +27,7 @@ plan run_on_gpu(fourier_request&, const formula::executor& on) { return no_gpu(o
 
 void with_gpu(int, const std::function<void()>&) { fail(); }
 std::vector<gpu_facts> list_gpus() { fail(); }
+std::size_t scratch_peak() { return 0; }
 int cuda_version() { return 0; }
 std::string nvrtc_version() { fail(); }
 void load_cufft() { fail(); }

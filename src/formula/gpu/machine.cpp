@@ -31,6 +31,17 @@ std::vector<gpu_facts> list_gpus() {
   return all;
 }
 
+std::size_t scratch_peak() {
+  auto* const pool = scratch_pool(current_device());
+  std::uint64_t peak = 0;
+  std::uint64_t none = 0;
+  check_cuda(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemHigh, &peak),
+             "cannot query a pool");
+  check_cuda(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrUsedMemHigh, &none),
+             "cannot reset a pool");
+  return peak;
+}
+
 int cuda_version() { return CUDART_VERSION / 1000; }
 void load_cufft() { loaded_cufft(); }
 

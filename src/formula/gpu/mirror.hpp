@@ -60,7 +60,7 @@ class mirror {
   /// `is_read` where some of what it holds must be kept or added to.
   void add_output(named_array& items, bool is_read) {
     if (!is_on_host(items)) return;
-    const named_array on_host = items;
+    const named_array on_host = items.whole();
     move_over(items, is_read);
     outputs_.emplace_back(on_host, items.first<char>());
   }

@@ -22,6 +22,9 @@ spelt_fold fold_for(const request& job, fold_kind fold) {
     return {"recurrence<" + value + ", " + spelling_of(decay.type, decay.width) + ">",
             layout::of(8, decay.components()).add(wide), false};
   }
+  if (job.score != no_node)
+    return {"softmax_mean<" + value + ">", layout::of(lane_bytes(term.type), 2).add(scalars),
+            false};
   if (job.keep > 0) {
     const bool smallest = fold == fold_kind::min || fold == fold_kind::argmin;
     return {(smallest ? "smallest<" : "largest<") + value + ", " + std::to_string(job.keep) + ">",
@@ -63,8 +66,8 @@ void generate_results(const request& job, generated& into) {
     into.of_results += "};\n";
     return;
   }
-  if (job.decay != no_node)
-    sizes.value_bytes += lane_bytes(job.term_kind()) * job.nodes[job.decay].components();
+  if (job.beside_term() != no_node)
+    sizes.value_bytes += lane_bytes(job.term_kind()) * job.nodes[job.beside_term()].components();
 
   std::vector<spelt_fold> folds;
   std::vector<std::size_t> places;  // `min` and `argmin` share the fold that keeps several
@@ -97,7 +100,8 @@ void generate_results(const request& job, generated& into) {
       std::string own = folds.size() > 1 ? "get<" + std::to_string(places[k]) + ">(all)" : "all";
       if (job.keep > 0)
         own = joined(gives_index(job.results[k].fold) ? "get<1>(" : "get<0>(", own, ")");
-      into.of_results += "    to.put(" + std::to_string(k) + ", i, " + own + ");\n";
+      into.of_results += "    to.put(" + std::to_string(k) + ", i, " + own +
+                         (job.results[k].to.batch ? ", batch_number());\n" : ");\n");
     }
     into.of_results += "  }\n";
   }

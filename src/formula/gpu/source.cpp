@@ -26,7 +26,9 @@ class generator {
     const auto in_matrix = [&](id n) {
       return nodes_[n].does == operation::element && nodes_[n].operands.size() == 2;
     };
+    if (!job_.segments.empty() && bytes(of_j_) > most_tile_bytes) of_j_.held = {index_j};
     made_.pairs = job_.does == call_kind::tabulate || (job_.is_scatter() && job_.has_i) ||
+                  !job_.segments.empty() ||
                   (job_.does == call_kind::reduce && !job_.offsets && job_.rows > few_targets &&
                    bytes(of_j_) <= most_tile_bytes &&
                    std::ranges::none_of(nodes_.needed_by(job_.roots()), in_matrix));
@@ -51,7 +53,7 @@ class generator {
   }
   /// The roots that are computed for each item.
   ids item_roots() const {
-    return {job_.is_box() ? no_node : job_.term, job_.where, job_.decay, job_.key};
+    return {job_.is_box() ? no_node : job_.term, job_.where, job_.beside_term(), job_.key};
   }
 
   template <class Stops>
@@ -96,7 +98,12 @@ class generator {
     constexpr index_t least_stored_cost = 8;
     const ids for_j =
         nodes_.split(of_j_.held, [&](id n) { return nodes_[n].indices() == 0; }).computed;
-    if (!job_.offsets && job_.rows > 1 && nodes_.cost_of(for_j) >= least_stored_cost) {
+    const auto reads_batch = [&](id n) {
+      return (nodes_[n].does == operation::element || nodes_[n].does == operation::look_up) &&
+             nodes_.arrays[nodes_[n].source].batch;
+    };
+    if (!job_.offsets && job_.rows > 1 && nodes_.cost_of(for_j) >= least_stored_cost &&
+        std::ranges::none_of(nodes_.needed_by(of_j_.held), reads_batch)) {
       made_.column_bytes = bytes(of_j_);
       add_view("of_j", made_.column_bytes,
                "static_cast<const of_j*>(" + out_.word(0, "pointer") + ")", "1");
@@ -218,17 +225,19 @@ class generator {
   void write_roots(const std::string& parameters, const writer::names& given) {
     const auto write = [&](const char* name, const std::string& own, writer::names known, id value,
                            id where) {
-      const std::string statements = out_.statements(std::array{value, where, job_.decay}, known);
-      const std::string type = spelling_of(nodes_[value].type, nodes_[value].width);
-      if (job_.decay != no_node) {
-        write_function("result_code::fold::step", name, own, statements,
-                       "{" + known.at(job_.decay) + ", " + known.at(value) + "}");
-      } else if (where != no_node) {
-        write_function("maybe<" + type + ">", name, own, statements,
-                       "{" + known.at(value) + ", " + known.at(where) + "}");
-      } else {
-        write_function(type, name, own, statements, known.at(value));
+      const id beside = job_.beside_term();
+      const std::string statements = out_.statements(std::array{value, where, beside}, known);
+      std::string type = spelling_of(nodes_[value].type, nodes_[value].width);
+      std::string returned = known.at(value);
+      if (beside != no_node) {
+        type = "result_code::fold::step";
+        returned = joined("{", known.at(beside), ", ", returned, "}");
       }
+      if (where != no_node) {
+        type = "maybe<" + type + ">";
+        returned = joined("{", returned, ", ", known.at(where), "}");
+      }
+      write_function(type, name, own, statements, returned);
     };
     if (!job_.is_scatter()) return write("term", parameters, given, job_.term, job_.where);
     write("key", parameters, given, job_.key, job_.where);

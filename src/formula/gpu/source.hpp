@@ -36,6 +36,7 @@ struct generated {
   bool flat = false;
   bool transposed = false;
   job_sizes sizes;
+  bool has_run = false;
 
   /// The kernels of both texts, and of `of_results` alone, for the GPU that ran it last.
   struct {

@@ -81,9 +81,13 @@ std::string writer::word(index_t bits, const char* member) {
 }
 std::string writer::integer(index_t value) { return word(value, "integer"); }
 std::string writer::pointer(int source) {
+  const named_array& items = nodes_.arrays[source];
   arguments.pointers.emplace_back(arguments.words.size(), source);
-  return std::string("static_cast<const ") + facts_of(nodes_.arrays[source].dtype).spelling +
-         "*>(" + word(0, "pointer") + ")";
+  const std::string first =
+      joined("static_cast<const ", facts_of(items.dtype).spelling, "*>(", word(0, "pointer"), ")");
+  return items.batch
+             ? joined("(", first, " + batch_number() * ", integer(items.batch_stride()), ")")
+             : first;
 }
 
 std::string writer::argument(id n) {

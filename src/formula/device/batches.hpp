@@ -1,0 +1,120 @@
+// Runs any kernel on every batch in one launch. The grid has a copy for each batch, along y and z.
+//
+// The launch sequence plans for batch 0. Generated code finds its own batch of the data, and
+// `outputs` its own of a reduction's results. Every other pointer leads into the scratch or the
+// one output, and is moved here.
+#pragma once
+
+#include "parts.hpp"
+#include "segmented.hpp"
+#include "tilefold/kernels/counts.hpp"
+#include "tilefold/kernels/each.hpp"
+#include "tilefold/kernels/entry.hpp"
+#include "tilefold/kernels/ragged.hpp"
+#include "tilefold/kernels/scan_across.hpp"
+#include "tilefold/kernels/scan_tiles.hpp"
+#include "tilefold/kernels/table.hpp"
+#include "tilefold/kernels/windows.hpp"
+
+namespace tilefold::detail::engine {
+
+TILEFOLD_DEVICE TILEFOLD_INLINE index_t batch_number() {
+  return index_t{blockIdx.z} * gridDim.y + blockIdx.y;
+}
+
+/// Moves the pointers of a kernel or a job to this block's batch. One that has no overload here
+/// does not compile.
+struct batch_mover {
+  index_t count;
+  index_t scratch, scratch_bytes;  // the address and the size of batch 0's
+  index_t output_bytes;            // from one batch to the next
+
+  template <class... T>
+  TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(T&... parts) const {
+    (move(parts), ...);
+  }
+
+ private:
+  template <class T>
+  TILEFOLD_DEVICE TILEFOLD_INLINE T* moved(T* pointer) const {
+    if (pointer == nullptr) return nullptr;
+    const index_t place = bit_cast<index_t>(pointer) - scratch;
+    const index_t step = place >= 0 && place < scratch_bytes ? scratch_bytes : output_bytes;
+    auto* const bytes =
+        const_cast<char*>(static_cast<const char*>(static_cast<const void*>(pointer)));
+    return static_cast<T*>(static_cast<void*>(bytes + batch_number() * step));
+  }
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define TILEFOLD_MOVE(...) \
+  TILEFOLD_DEVICE TILEFOLD_INLINE void move([[maybe_unused]] __VA_ARGS__& x) const
+  // clang-format off
+  template <class T> TILEFOLD_MOVE(T*) { x = moved(x); }
+  template <class T> TILEFOLD_MOVE(view<T>) { x = {moved(x.data()), x.size(), x.stride()}; }
+  template <class T> TILEFOLD_MOVE(matrix_view<T>) {
+    x = {moved(x.data()), x.rows(), x.columns(), x.row_stride(), x.column_stride()};
+  }
+  template <class Code> TILEFOLD_MOVE(dense_rows<Code>) {}
+
+  TILEFOLD_MOVE(each_kernel) {}
+  TILEFOLD_MOVE(collect_kernel) {}
+  template <int Pack> TILEFOLD_MOVE(table_kernel<Pack>) {}
+  template <int Packs> TILEFOLD_MOVE(narrow_kernel<Packs>) {}
+  TILEFOLD_MOVE(along_kernel) { move(x.to.partials); }
+  TILEFOLD_MOVE(across_kernel) { move(x.to.partials); }
+  template <int Targets> TILEFOLD_MOVE(pairs_kernel<Targets>) { move(x.to.partials); }
+  TILEFOLD_MOVE(segmented_kernel) { move(x.map.partials); }
+  TILEFOLD_MOVE(segment_ends_kernel) {}
+  TILEFOLD_MOVE(ragged_kernel) { (*this)(x.seams.open_rows, x.seams.heads, x.seams.tails); }
+  TILEFOLD_MOVE(seams_kernel) { (*this)(x.seams.open_rows, x.seams.heads, x.seams.tails); }
+  TILEFOLD_MOVE(scan_across_kernel) { move(x.totals); }
+  TILEFOLD_MOVE(scan_tiles_kernel<even_cut>) { move(x.chain.words); }
+  TILEFOLD_MOVE(scan_tiles_kernel<ragged_cut>) { (*this)(x.chain.words, x.cut.first_rows); }
+  template <class Walk> TILEFOLD_MOVE(count_kernel<Walk>) { move(x.totals); }
+  template <class Walk> TILEFOLD_MOVE(cached_count_kernel<Walk>) { move(x.totals); }
+  template <class Walk, bool Short> TILEFOLD_MOVE(private_kernel<Walk, Short>) { move(x.slots); }
+
+  template <class... T> TILEFOLD_MOVE(rows_job<T...>) { move(x.input); }
+  template <class... T> TILEFOLD_MOVE(scan_job<T...>) { (*this)(x.input, x.output); }
+  template <class R, class C, class T, class F, bool Swapped>
+  TILEFOLD_MOVE(table_job<R, C, T, F, Swapped>) { move(x.output); }
+  template <class Job> TILEFOLD_MOVE(table_entry<Job>) { move(x.job); }
+  TILEFOLD_MOVE(clear_words) { move(x.words); }
+  template <class Table> TILEFOLD_MOVE(find_first_rows<Table>) { (*this)(x.first_rows, x.clear); }
+  TILEFOLD_MOVE(clear_counts) { move(x.counts); }
+  template <class Boxes> TILEFOLD_MOVE(sum_boxes<Boxes>) { (*this)(x.output.output.values, x.counts); }
+  template <class T> TILEFOLD_MOVE(collect_job<T, whole_slots<T>>) { (*this)(x.output.values, x.slots.totals); }
+  // clang-format on
+#undef TILEFOLD_MOVE
+};
+
+/// Whether a job has no pointer for `batch_mover`, and so need not be copied. The kernels of a
+/// scatter reach its output through their own.
+template <class Job>
+concept finds_its_batch = requires { typename Job::target_type; } || requires {
+  typename Job::items_type;
+} || requires(Job job) { job.input.given, job.output.batch_strides; };
+
+template <class Kernel>
+struct batched {
+  static constexpr int most_threads = Kernel::most_threads;
+  static constexpr int fewest_blocks = fewest_blocks_of<Kernel>;
+  Kernel first;
+  batch_mover move;
+
+  template <class Job>
+  TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Job& job) const {
+    if (batch_number() >= move.count) return;
+    Kernel kernel = first;
+    move(kernel);
+    if constexpr (finds_its_batch<Job>) {
+      kernel(job);
+    } else {
+      Job own = job;
+      move(own);
+      kernel(own);
+    }
+  }
+};
+
+}  // namespace tilefold::detail::engine

@@ -1,0 +1,179 @@
+// The kernels for pairs in segments, whose sizes the host never sees.
+//
+// A unit is one warp's work: a block of one segment's targets, and a part of its sources. Units and
+// the slots for partial states are shared out in proportion to a segment's points. So the first of
+// each follows from its two offsets alone, and a block finds its segment by a search.
+#pragma once
+
+#include "tilefold/block/group_reduce.hpp"
+#include "tilefold/core/binning.hpp"
+#include "tilefold/kernels/pairs.hpp"
+
+namespace tilefold::detail::engine {
+
+/// Offsets that fall can lead anywhere, so each is kept within its index's extent.
+struct segment_offsets {
+  const void* data;
+  index_t stride, extent;
+  bool is_wide;
+
+  TILEFOLD_DEVICE TILEFOLD_INLINE index_t operator[](index_t s) const {
+    const index_t offset = is_wide ? static_cast<const index_t*>(data)[s * stride]
+                                   : static_cast<const int*>(data)[s * stride];
+    return clamp<index_t>(offset, 0, extent);
+  }
+};
+
+struct segment_map {
+  static constexpr int density_bits = 10;
+  static constexpr index_t fewest_sources = 512;  // in a part
+  static constexpr index_t most_parts = 2048;
+  segment_offsets targets, sources;
+  index_t count;
+  int target_bits;  // of the targets in a unit
+  index_t density;  // slots for each point, in fixed point
+  void* partials;
+
+  struct segment {
+    range rows, columns;
+    index_t blocks, parts, first_slot;
+
+    TILEFOLD_DEVICE index_t slot(index_t i, index_t part) const {
+      return first_slot + part * (rows.end - rows.begin) + (i - rows.begin);
+    }
+  };
+
+  /// What comes before the segment that starts at these offsets.
+  TILEFOLD_HOST_DEVICE index_t slots_before(index_t i, index_t j) const {
+    return (i + j) * density >> density_bits;
+  }
+  TILEFOLD_HOST_DEVICE index_t units_before(index_t s, index_t i, index_t j) const {
+    return s + (i >> target_bits) + (slots_before(i, j) >> target_bits);
+  }
+  TILEFOLD_DEVICE index_t first_unit(index_t s) const {
+    return units_before(s, targets[s], sources[s]);
+  }
+
+  TILEFOLD_DEVICE TILEFOLD_INLINE segment operator[](index_t s) const {
+    segment own{{targets[s], targets[s + 1]}, {sources[s], sources[s + 1]}, 0, 1, 0};
+    const index_t rows = own.rows.end - own.rows.begin;
+    const index_t columns = own.columns.end - own.columns.begin;
+    if (rows <= 0) return own;
+    own.blocks = ((rows - 1) >> target_bits) + 1;
+    if (columns < 2 * fewest_sources) return own;
+    own.first_slot = slots_before(own.rows.begin, own.columns.begin);
+    const index_t slots = slots_before(own.rows.end, own.columns.end) - own.first_slot;
+    const index_t room = lesser(slots / rows, (first_unit(s + 1) - first_unit(s)) / own.blocks);
+    own.parts = clamp<index_t>(lesser(room, columns / fewest_sources), 1, most_parts);
+    return own;
+  }
+};
+
+/// Blocks are single warps, so that small segments leave little idle. Small tiles let many be
+/// resident.
+TILEFOLD_HOST_DEVICE constexpr int segment_tile(const job_sizes& sizes) {
+  return power_of_two_below(2048 / sizes.inner_bytes, 128);
+}
+
+struct segmented_kernel {
+  static constexpr const char* name = "segments";
+  static constexpr int most_threads = warp_lanes;
+  segment_map map;
+  index_t first_unit;  // above 0 in a long call's later slices
+
+  template <class Job>
+  TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Job& job) const {
+    constexpr int most_targets = pair_shape(sizes_of<Job>()).most_targets;
+    constexpr int tile = segment_tile(sizes_of<Job>());
+    constexpr index_t few_rows = 8;
+    const index_t unit = first_unit + blockIdx.x;
+    const index_t s = last_that_holds(index_t{0}, map.count,
+                                      [&](index_t k) { return map.first_unit(k) <= unit; });
+    const segment_map::segment own = map[s];
+    const index_t number = unit - map.first_unit(s);
+    if (number < 0 || number >= own.blocks * own.parts) return;
+
+    const index_t part = own.parts == 1 ? 0 : number / own.blocks;
+    const index_t top = own.rows.begin + ((number - part * own.blocks) << map.target_bits);
+    const index_t bottom = lesser(top + (index_t{1} << map.target_bits), own.rows.end);
+    range columns = own.columns;
+    if (own.parts > 1) {
+      const index_t each = round_up(ceil_div(columns.end - columns.begin, own.parts), warp_lanes);
+      columns.begin += part * each;
+      columns.end = lesser(columns.begin + each, columns.end);
+    }
+    const auto deliver = [&](index_t i, const job_state<Job>& state) {
+      if (own.parts == 1) {
+        job.finish(i, state);
+      } else {
+        static_cast<partial<fold_of<Job>>*>(map.partials)[own.slot(i, part)] = {state};
+      }
+    };
+
+    if constexpr (most_targets > 1) {
+      if (2 * (bottom - top) > index_t{most_targets} * warp_lanes)
+        return fold_pairs<most_targets, tile>(job, {top, bottom}, columns, deliver);
+    }
+    const bool is_flat = bottom - top <= few_rows && columns.end - columns.begin > 2 * warp_lanes;
+    TILEFOLD_ROLLED
+    for (index_t i = top; i < bottom; i += is_flat ? 1 : warp_lanes) {
+      if (is_flat) {
+        const job_state<Job> state = fold_along(job, i, columns);
+        if (lane_in_warp() == 0) deliver(i, state);
+      } else {
+        fold_pairs<1, tile>(job, {i, bottom}, columns, deliver);
+      }
+    }
+  }
+
+ private:
+  /// The lanes share one target's sources.
+  template <class Job>
+  TILEFOLD_DEVICE TILEFOLD_INLINE static job_state<Job> fold_along(const Job& job, index_t i,
+                                                                   range columns) {
+    constexpr index_t run = 64 * warp_lanes;
+    const typename Job::target_type target = job.targets[i];
+    accumulator<fold_of<Job>> total;
+    total.start(job.fold);
+    TILEFOLD_ROLLED
+    for (index_t first = columns.begin; first < columns.end; first += run) {
+      TILEFOLD_ROLLED
+      for (index_t j = first + lane_in_warp(); j < lesser(first + run, columns.end);
+           j += warp_lanes)
+        add_term(job.fold, total.run, job.template term<on_device>(target, job.sources[j]), j);
+      total.end_run(job.fold);
+    }
+    return reduce_in_warp(warp_lanes, total.result(job.fold), job.fold);
+  }
+};
+
+/// A thread for each target merges its parts, or finishes it if it is in no segment. Its job is a
+/// merge, with a row for each target.
+struct segment_ends_kernel {
+  static constexpr const char* name = "segment ends";
+  static constexpr int most_threads = 256;
+  segment_map map;
+
+  template <class Job>
+  TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Job& job) const {
+    const index_t i = block::thread_in_grid();
+    if (i >= job.input.rows()) return;
+    if (i < map.targets[0] || i >= map.targets[map.count])
+      return job.finish(i, job.fold.identity());
+    if (map.density == 0) return;
+    const segment_map::segment own =
+        map[last_that_holds(index_t{0}, map.count, [&](index_t s) { return map.targets[s] <= i; })];
+    if (own.parts == 1 || i < own.rows.begin || i >= own.rows.end) return;
+    constexpr int run = 32;
+    accumulator<fold_of<Job>> total;
+    total.start(job.fold);
+    for (index_t first = 0; first < own.parts; first += run) {
+      for (index_t part = first; part < lesser(first + run, own.parts); ++part)
+        total.run = job.fold.add(total.run, job.input.data()[own.slot(i, part)], part);
+      total.end_run(job.fold);
+    }
+    job.finish(i, total.result(job.fold));
+  }
+};
+
+}  // namespace tilefold::detail::engine

@@ -1,0 +1,241 @@
+// Makes a call's job from the parts of device/parts.hpp, and runs the library's launch sequence on
+// it.
+#include "launch.hpp"
+
+#include <tilefold/execute.hpp>
+#include <tilefold/gpu/cub.hpp>
+#include <tilefold/gpu/scan.hpp>
+#include <tilefold/gpu/scatter.hpp>
+#include <tilefold/gpu/table.hpp>
+
+#include "../slices.hpp"
+#include "kernels.hpp"
+#include "mirror.hpp"
+
+namespace tilefold::detail::engine {
+namespace {
+
+using code = formula_code;
+using value = result_code::value;
+
+class job_maker {
+ public:
+  job_maker(const request& job, const arguments& given, const launch_options& options)
+      : job_(job), source_(*job.source), given_(given), options_(options), out_(job.results[0]) {}
+
+  plan run(formula_launcher& launcher) const {
+    if (job_.is_scatter()) {
+      return source_.pairs
+                 ? scatter(launcher, paired<along_i<code>, along_j<code>>{rows(), columns()})
+                 : scatter(launcher,
+                           streamed_along_j<code>{{given_, job_.columns}, options_.first});
+    }
+    if (job_.does == call_kind::tabulate) {
+      return detail::run_on_gpu(launcher,
+                                table_job<along_i<code>, along_j<code>, value, term_of<code>>{
+                                    rows(), columns(), matrix(), {given_}});
+    }
+    if (source_.pairs) {
+      const all_pairs pairs{folding(), rows(), columns()};
+      return job_.segments.empty() ? run_tiles(launcher, pairs) : run_segments(launcher, pairs);
+    }
+    const dense_rows<code> table{
+        {given_, job_.rows}, job_.columns, source_.transposed, source_.flat};
+    return job_.offsets ? along_rows(launcher, offset_rows<code>{table, view_of(*job_.offsets)})
+                        : along_rows(launcher, table);
+  }
+
+ private:
+  using fold = fold_from<result_code>;
+  using all_pairs =
+      pairs_job<along_i<code>, along_j<code>, outputs<result_code>, term_of<code>, fold>;
+
+  along_i<code> rows() const { return {{given_, job_.rows}, options_.first}; }
+  along_j<code> columns() const { return {{given_, job_.columns}}; }
+  static view<const code::given> view_of(const named_array& items) {
+    return {items.first<code::given>(), items.shape[0], items.strides[0]};
+  }
+  matrix_view<value> matrix() const {
+    return {out_.to.first<value>(), job_.offsets ? 1 : job_.rows, job_.columns, out_.row_stride,
+            out_.column_stride};
+  }
+  reduction<outputs<result_code>, term_of<code>, fold> folding() const {
+    outputs<result_code> to{};
+    for (std::size_t k = 0; k < job_.results.size(); ++k) {
+      to.data[k] = job_.results[k].to.first<void>();
+      to.strides[k] = job_.results[k].row_stride;
+      to.batch_strides[k] =
+          job_.results[k].to.batch_stride() / greater(job_.keep, job_.components());
+    }
+    return {to, {given_}, {}};
+  }
+
+  segment_offsets segments_of(id index, index_t extent) const {
+    const named_array& given = job_.segments[index];
+    return {given.data, given.strides[0], extent, given.dtype == type::int64};
+  }
+  /// There are slots for partial states as far as they can fill the card four times, and fit.
+  segment_map map_for(const job_sizes& sizes, const device_facts& device) const {
+    const int unit_rows = warp_lanes * pair_shape(sizes).most_targets;
+    const index_t filling = 2 * device.resident_threads() / warp_lanes * unit_rows;
+    const index_t useful = job_.columns / (2 * segment_map::fewest_sources) > 0 ? filling : 0;
+    const index_t slots =
+        lesser(useful, most_partial_states(sizes, job_.rows, job_.columns, device));
+    return {segments_of(index_i, job_.rows),
+            segments_of(index_j, job_.columns),
+            job_.segments[0].shape[0] - 1,
+            std::countr_zero(static_cast<unsigned>(unit_rows)),
+            (slots << segment_map::density_bits) / (job_.rows + job_.columns),
+            nullptr};
+  }
+  plan run_segments(formula_launcher& launcher, const all_pairs& pairs) const {
+    const job_sizes sizes = launcher.sizes(pairs);
+    segment_map map = map_for(sizes, launcher.device());
+    plan chosen{
+        .rows_per_thread = pair_shape(sizes).most_targets,
+        .tile = segment_tile(sizes),
+        .grid = map.count == 0 ? 0 : map.units_before(map.count, job_.rows, job_.columns),
+        .threads = warp_lanes,
+        .scratch_bytes = bytes_for_states(sizes, map.slots_before(job_.rows, job_.columns))};
+    launcher.describe(chosen, segmented_kernel{}, pairs);
+    map.partials = launcher.scratch(chosen.scratch_bytes);
+    const auto start = [&](range units) {
+      launcher.run(segmented_kernel{map, units.begin}, pairs, units.end - units.begin, warp_lanes);
+    };
+    const slices all(options_.from, chosen.grid,
+                     options_.budgets / static_cast<double>(chosen.grid), 1);
+    if (all.are_several()) {
+      all.for_each(*options_.from, [&](range units) {
+        start(units);
+        wait_for(launcher.stream());
+        return chosen;
+      });
+    } else if (chosen.grid > 0) {
+      start({0, chosen.grid});
+    }
+    constexpr int threads = segment_ends_kernel::most_threads;
+    launcher.run(segment_ends_kernel{map}, merge_job(pairs, map.partials, job_.rows, 1),
+                 ceil_div(job_.rows, threads), threads);
+    return chosen;
+  }
+
+  template <class Table>
+  plan along_rows(formula_launcher& launcher, const Table& table) const {
+    if (job_.does == call_kind::reduce) {
+      return detail::run_on_gpu(
+          launcher, rows_job<Table, outputs<result_code>, term_of<code>, fold>{folding(), table});
+    }
+    return detail::run_on_gpu(launcher, scan_job<Table, matrix_view<value>, term_of<code>, fold>{
+                                            {{matrix(), {given_}, {}}, table}, job_.direction});
+  }
+
+  template <class T, class Items, class Rule, class Pulse>
+  plan fill(formula_launcher& launcher, const Items& items, const Rule& rule,
+            const Pulse& pulse) const {
+    const sink<T> bins{{out_.to.first<T>(), job_.bins, out_.row_stride}, job_.accumulates};
+    return detail::run_on_gpu(launcher, scatter_job<Items, key_of<code>, Rule, Pulse, T>{
+                                            items, {given_}, rule, pulse, bins});
+  }
+  template <class Items, class Rule>
+  plan histogram(formula_launcher& launcher, const Items& items, const Rule& rule) const {
+    return job_.is_box() ? fill<index_t>(launcher, items, rule, box<index_t>{1})
+                         : fill<value>(launcher, items, rule, weight<term_of<code>>{{given_}});
+  }
+  template <class Items>
+  plan scatter(formula_launcher& launcher, const Items& items) const {
+    if (job_.edges)
+      return histogram(launcher, items,
+                       edges_rule<view<const code::given>>{job_.bins, view_of(*job_.edges)});
+    if (job_.does == call_kind::histogram) return histogram(launcher, items, job_.even);
+    const window_rule rule{job_.bins, job_.width};
+    return job_.is_box() ? fill<value>(launcher, items, rule, box_of<code>{given_})
+                         : fill<value>(launcher, items, rule, term_of<code>{given_});
+  }
+
+  const request& job_;
+  const generated& source_;
+  const arguments& given_;
+  const launch_options& options_;
+  const result& out_;
+};
+
+arguments arguments_from(std::span<const index_t> words) {
+  arguments some{};
+  for (index_t k = 0; k < lesser<index_t>(std::ssize(words), arguments::capacity); ++k)
+    some.words[k].integer = words[k];
+  return some;
+}
+
+/// Whether a scatter's sequence has a step of CUB's, which knows no batches.
+bool takes_cub(const request& job, const device_facts& device) {
+  const index_t width = job.does == call_kind::scatter ? clamp<index_t>(job.width, 1, job.bins) : 1;
+  if (job.is_box()) return takes_running_sums(width, job.bins + width - 1);
+  return plan_private_warps(job.bins * job.source->sizes.value_bytes, width <= short_width,
+                            device) == 0;
+}
+
+plan launch_sequence(const request& job, const gpu& on, view<char> lent, const arguments& given,
+                     const launch_options& options) {
+  const named_array& out = job.results[0].to;
+  formula_launcher launcher(on.stream, lent, options.dry, formula_kernels(*job.source), job.batches,
+                            out.batch_stride() * out.bytes());
+  std::future<void> compiling;
+  if (!options.dry && !std::exchange(job.source->has_run, true) && job.is_scatter() &&
+      !job.is_box() && !takes_cub(job, launcher.device())) {
+    compiling = launcher.compile_ahead<collect_kernel, collect_job<value, whole_slots<value>>>();
+  }
+  plan chosen = job_maker(job, given, options).run(launcher);
+  chosen.grid *= job.batches;
+  chosen.scratch_bytes = launcher.scratch_for(chosen.scratch_bytes);
+  return chosen;
+}
+
+plan launch_in_turn(const request& job, const gpu& on, const launch_options& options) {
+  request one = job;
+  plan chosen;
+  for (index_t batch = 0; batch < (options.dry ? 1 : job.batches); ++batch) {
+    one.take_batches(job, {batch, batch + 1});
+    chosen = launch(one, on, options);
+  }
+  chosen.reason = "these bins take a launch for each batch";
+  return chosen;
+}
+
+}  // namespace
+
+/// What must be in device memory before the job starts takes the front of the scratch.
+plan launch(const request& job, const gpu& on, const launch_options& options) {
+  if (job.batches > 1 && job.is_scatter() && takes_cub(job, detail::facts_of(current_device())))
+    return launch_in_turn(job, on, options);
+  generated& source = *job.source;
+  source.arguments.update(job.nodes);
+  view<char> lent = scratch_of(on);
+  formula_launcher ahead(on.stream, lent, options.dry, formula_kernels(source));
+  std::vector<index_t>& words = source.arguments.words;
+  constexpr int direct = arguments::capacity - 1;
+  scratch_layout layout;
+  const auto columns = layout.add<code::of_j>(source.column_bytes > 0 ? job.columns : 0,
+                                              static_cast<int>(source.column_bytes));
+  const auto rest = layout.add<word>(greater<index_t>(std::ssize(words) - direct, 0));
+  plan before;
+  const bool runs = layout.take(ahead, before);
+  if (runs && source.column_bytes > 0) words[0] = bit_cast<index_t>(layout[columns].data());
+  arguments given = arguments_from(words);
+  if (runs && before.scratch_bytes > 0) {
+    given.words[direct].pointer = layout[rest].data();
+    for (index_t k = 0; k < rest.count; k += arguments::capacity) {
+      run_each(ahead,
+               store_words{arguments_from(std::span(words).subspan(direct + k)), &layout[rest][k]},
+               lesser<index_t>(rest.count - k, arguments::capacity));
+    }
+    run_each(ahead, store_along_j<code>{{{given, job.columns}}, layout[columns].data()},
+             columns.count);
+    if (lent.data() != nullptr)
+      lent = {lent.data() + before.scratch_bytes, lent.size() - before.scratch_bytes};
+  }
+  plan chosen = launch_sequence(job, on, lent, given, options);
+  chosen.scratch_bytes += before.scratch_bytes;
+  return chosen;
+}
+
+}  // namespace tilefold::detail::engine
