@@ -1,8 +1,9 @@
 """Times Tilefold from Python, beside other libraries, in one run.
 
-    python bench/python/run.py [cpu] [gpu] [calls]
+    python bench/python/run.py [cpu] [gpu] [fitting] [calls]
 
-`cpu` needs SciPy and Numba. `gpu` needs PyTorch, pykeops, JAX and CuPy, and `calls` PyTorch.
+`cpu` needs SciPy and Numba. `gpu` needs PyTorch, pykeops, JAX and CuPy, `fitting` PyTorch and
+pykeops, and `calls` PyTorch.
 """
 
 import argparse
@@ -11,7 +12,7 @@ import sys
 
 import tilefold as tf
 
-PARTS = ("cpu", "gpu", "calls")
+PARTS = {"cpu": "on_cpu", "gpu": "on_gpu", "fitting": "fitting", "calls": "calls"}
 
 
 def main() -> None:
@@ -21,7 +22,7 @@ def main() -> None:
         if part not in PARTS:
             parser.error(f"there is no part {part!r}")
         if part == "cpu" or tf.has_gpu():
-            importlib.import_module(f"on_{part}" if part != "calls" else part).main()
+            importlib.import_module(PARTS[part]).main()
         else:
             print(f"{part} skipped: this machine has no GPU", file=sys.stderr)
 
