@@ -95,6 +95,7 @@ TEST_F(Batches, OfBins) {
   expect_as_alone(1, 900, scattering("0.5", 3, 20));
   expect_as_alone(1, 90, scattering("0.5", 200, 300));
   expect_as_alone(1, 90, scattering("b[j] * k", 3, 40000));
+  expect_as_alone(1, 90, scattering("0.5", 3, 90000));
   expect_as_alone(9, 50, [](const formula::data& names, const formula::batched_names& batch) {
     return binned("a[i] * b[j]", names, {.bins = 5, .range = {-1, 1}, .batch = batch});
   });

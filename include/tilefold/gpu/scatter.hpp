@@ -40,13 +40,17 @@ plan with_walk(Launcher& launcher, const Job& job, plan chosen, int run, KernelF
 template <class Launcher, class Job, class Kernel>
 plan count_and_sum(Launcher& launcher, const Job& job, Kernel kernel, plan chosen) {
   constexpr bool is_histogram = Job::is_histogram;
+  constexpr index_t few_reads = 1 << 21;  // take less time than a scan's two kernels
   const index_t size = job.first_bins();
-  const bool running = takes_running_sums(job.width(), size);
+  const index_t reads = few_reads / launcher.device().copies;
+  const bool running = job.width() > greater<index_t>(4, lesser<index_t>(reads / size, 128));
   scratch_layout scratch;
   const auto counts = scratch.add<index_t>(is_histogram ? 0 : size);
   scratch_array<char> work{};
   if constexpr (!is_histogram) {
-    if (running) work = scratch.add<char>(make_running_sums<index_t>(launcher, {}, nullptr, size));
+    if (running)
+      work =
+          scratch.add<char>(make_running_sums(launcher, {}, static_cast<index_t*>(nullptr), size));
   }
   const int shared_bytes = chosen.shared_bytes;
   launcher.describe(chosen, kernel, job);

@@ -23,12 +23,6 @@ inline int plan_private_warps(index_t bytes, bool is_short, const device_facts& 
   return fit / most >= 4 ? most : static_cast<int>(fit / ceil_div(fit, most));
 }
 
-/// Whether boxes are summed from the running sums of their `counts`, and not count by count.
-inline bool takes_running_sums(index_t width, index_t counts) {
-  constexpr index_t few_reads = 1 << 21;  // take less time than a scan's two kernels
-  return width > greater<index_t>(4, lesser<index_t>(few_reads / counts, 128));
-}
-
 struct pair_walk_shape {
   index_t outer, inner;
   int slots, tile;  // of `tiled_walk`
@@ -76,7 +70,9 @@ inline segments_plan plan_segments(const windows_shape& shape, const device_fact
   const int segment_bits = std::countr_zero(static_cast<unsigned>(segment));
   const int position_bits =
       segment_bits + static_cast<int>(std::bit_width(static_cast<piece_key>(segments)));
-  const int number_bits = lesser(64 - position_bits, 30);
+  const auto copy_bits =
+      static_cast<int>(std::bit_width(static_cast<piece_key>(device.copies - 1)));
+  const int number_bits = lesser(64 - position_bits - copy_bits, 30);
   const index_t fit = room_for_bins(device) / ((segment + piece) * shape.value_bytes);
   const int warps = shape.in_shared ? power_of_two_below(fit / 2, window_threads / warp_lanes) : 1;
   // A batch fills the card many times, and outweighs the pass over the bins that ends it.

@@ -13,14 +13,36 @@
 #include "tilefold/kernels/ragged.hpp"
 #include "tilefold/kernels/scan_across.hpp"
 #include "tilefold/kernels/scan_tiles.hpp"
+#include "tilefold/kernels/segments.hpp"
 #include "tilefold/kernels/table.hpp"
-#include "tilefold/kernels/windows.hpp"
 
 namespace tilefold::detail::engine {
 
 TILEFOLD_DEVICE TILEFOLD_INLINE index_t batch_number() {
   return index_t{blockIdx.z} * gridDim.y + blockIdx.y;
 }
+
+/// CUB knows no batches, so it takes all their words as one array. Keys get their batch's number
+/// above their `key_bits`, which is 0 for counts.
+struct joined_words {
+  unsigned long long *own, *all;
+  index_t count;
+  int key_bits;
+
+  TILEFOLD_DEVICE index_t first() const { return batch_number() * count; }
+  TILEFOLD_DEVICE unsigned long long mark() const {
+    return key_bits > 0 ? static_cast<unsigned long long>(batch_number()) << key_bits : 0;
+  }
+};
+struct join_words : joined_words {
+  TILEFOLD_DEVICE void operator()(index_t k) const { all[first() + k] = own[k] + mark(); }
+};
+/// Running sums lose those of the earlier batches.
+struct part_words : joined_words {
+  TILEFOLD_DEVICE void operator()(index_t k) const {
+    own[k] = all[first() + k] - (key_bits > 0 || first() == 0 ? mark() : all[first() - 1]);
+  }
+};
 
 /// Moves the pointers of a kernel or a job to this block's batch. One that has no overload here
 /// does not compile.
@@ -84,6 +106,15 @@ struct batch_mover {
   TILEFOLD_MOVE(clear_counts) { move(x.counts); }
   template <class Boxes> TILEFOLD_MOVE(sum_boxes<Boxes>) { (*this)(x.output.output.values, x.counts); }
   template <class T> TILEFOLD_MOVE(collect_job<T, whole_slots<T>>) { (*this)(x.output.values, x.slots.totals); }
+  TILEFOLD_MOVE(piece_batch) { (*this)(x.keys, x.starts); }
+  TILEFOLD_MOVE(segment_kernel) { (*this)(x.batch, x.slots); }
+  template <class Job> TILEFOLD_MOVE(make_keys<Job>) { move(x.batch); }
+  TILEFOLD_MOVE(find_starts) { move(x.batch); }
+  template <class T> TILEFOLD_MOVE(merge_gangs<T>) { (*this)(x.totals, x.batch); }
+  template <class T> TILEFOLD_MOVE(collect_job<T, segment_slots<T>>) {
+    (*this)(x.output.values, x.slots.totals, x.slots.batch, x.carried);
+  }
+  TILEFOLD_MOVE(joined_words) { move(x.own); }
   // clang-format on
 #undef TILEFOLD_MOVE
 };

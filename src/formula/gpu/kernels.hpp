@@ -1,11 +1,10 @@
 // The kernels of the engine's launchers: the library's own, compiled when they are first launched.
 #pragma once
 
-#include <future>
 #include <tilefold/gpu/cufft.hpp>
 #include <typeinfo>
 
-#include "../device/batches.hpp"
+#include "../device/parts.hpp"
 #include "compiler.hpp"
 #include "kernel_set.hpp"
 #include "source.hpp"
@@ -98,50 +97,6 @@ class formula_kernels {
   }
 
   const generated* source_;
-};
-
-/// Runs a launch sequence for some batches at once: see device/batches.hpp.
-class formula_launcher : public basic_launcher<formula_kernels> {
- public:
-  formula_launcher(cudaStream_t stream, view<char> lent, bool dry, formula_kernels kernels,
-                   index_t batches = 1, index_t output_bytes = 0)
-      : basic_launcher(stream, lent, dry, kernels, batches), mover_{batches, 0, 0, output_bytes} {}
-
-  /// For all the batches.
-  index_t scratch_for(index_t bytes_each) const {
-    return mover_.count == 1 ? bytes_each : round_up(bytes_each, scratch_alignment) * mover_.count;
-  }
-  char* scratch(index_t bytes) {
-    char* const first = basic_launcher::scratch(scratch_for(bytes));
-    mover_.scratch = bit_cast<index_t>(first);
-    mover_.scratch_bytes = scratch_for(bytes) / mover_.count;
-    return first;
-  }
-
-  template <class Kernel, class Job>
-  void describe(plan& chosen, const Kernel& kernel, const Job& job) const {
-    if (mover_.count == 1) return basic_launcher::describe(chosen, kernel, job);
-    chosen.kernel = Kernel::name;
-    describe_kernel(chosen, entry<batched<Kernel>, Job>(), device());
-  }
-  template <class Kernel, class Job>
-  void run(const Kernel& kernel, const Job& job, index_t grid, int threads,
-           int shared_bytes = 0) const {
-    if (mover_.count == 1) return basic_launcher::run(kernel, job, grid, threads, shared_bytes);
-    basic_launcher::run(batched<Kernel>{kernel, mover_}, job, grid, threads, shared_bytes);
-  }
-
-  /// Compiles a later kernel of the sequence on another thread, for as long as the result lives.
-  template <class Kernel, class Job>
-  std::future<void> compile_ahead() const {
-    return std::async(std::launch::async, [this, device = current_device()] {
-      cudaSetDevice(device);
-      mover_.count == 1 ? void(entry<Kernel, Job>()) : void(entry<batched<Kernel>, Job>());
-    });
-  }
-
- private:
-  batch_mover mover_;
 };
 
 /// For jobs that hold no formula.

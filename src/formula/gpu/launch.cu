@@ -3,13 +3,12 @@
 #include "launch.hpp"
 
 #include <tilefold/execute.hpp>
-#include <tilefold/gpu/cub.hpp>
 #include <tilefold/gpu/scan.hpp>
 #include <tilefold/gpu/scatter.hpp>
 #include <tilefold/gpu/table.hpp>
 
 #include "../slices.hpp"
-#include "kernels.hpp"
+#include "launcher.hpp"
 #include "mirror.hpp"
 
 namespace tilefold::detail::engine {
@@ -166,12 +165,11 @@ arguments arguments_from(std::span<const index_t> words) {
   return some;
 }
 
-/// Whether a scatter's sequence has a step of CUB's, which knows no batches.
-bool takes_cub(const request& job, const device_facts& device) {
-  const index_t width = job.does == call_kind::scatter ? clamp<index_t>(job.width, 1, job.bins) : 1;
-  if (job.is_box()) return takes_running_sums(width, job.bins + width - 1);
-  return plan_private_warps(job.bins * job.source->sizes.value_bytes, width <= short_width,
-                            device) == 0;
+/// Whether the call ends with the kernel that collects private bins.
+bool collects(const request& job, const device_facts& device) {
+  return job.is_scatter() && !job.is_box() &&
+         plan_private_warps(job.bins * job.source->sizes.value_bytes,
+                            lesser(job.width, job.bins) <= short_width, device) > 0;
 }
 
 plan launch_sequence(const request& job, const gpu& on, view<char> lent, const arguments& given,
@@ -180,24 +178,11 @@ plan launch_sequence(const request& job, const gpu& on, view<char> lent, const a
   formula_launcher launcher(on.stream, lent, options.dry, formula_kernels(*job.source), job.batches,
                             out.batch_stride() * out.bytes());
   std::future<void> compiling;
-  if (!options.dry && !std::exchange(job.source->has_run, true) && job.is_scatter() &&
-      !job.is_box() && !takes_cub(job, launcher.device())) {
+  if (!options.dry && !std::exchange(job.source->has_run, true) && collects(job, launcher.device()))
     compiling = launcher.compile_ahead<collect_kernel, collect_job<value, whole_slots<value>>>();
-  }
   plan chosen = job_maker(job, given, options).run(launcher);
   chosen.grid *= job.batches;
   chosen.scratch_bytes = launcher.scratch_for(chosen.scratch_bytes);
-  return chosen;
-}
-
-plan launch_in_turn(const request& job, const gpu& on, const launch_options& options) {
-  request one = job;
-  plan chosen;
-  for (index_t batch = 0; batch < (options.dry ? 1 : job.batches); ++batch) {
-    one.take_batches(job, {batch, batch + 1});
-    chosen = launch(one, on, options);
-  }
-  chosen.reason = "these bins take a launch for each batch";
   return chosen;
 }
 
@@ -205,8 +190,6 @@ plan launch_in_turn(const request& job, const gpu& on, const launch_options& opt
 
 /// What must be in device memory before the job starts takes the front of the scratch.
 plan launch(const request& job, const gpu& on, const launch_options& options) {
-  if (job.batches > 1 && job.is_scatter() && takes_cub(job, detail::facts_of(current_device())))
-    return launch_in_turn(job, on, options);
   generated& source = *job.source;
   source.arguments.update(job.nodes);
   view<char> lent = scratch_of(on);
