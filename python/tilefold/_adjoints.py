@@ -10,6 +10,7 @@ from ._terms import Read, Term, across, component, counting, formula, joined, ve
 
 SMALLEST_NORMAL = {"float32": "1.1754944e-38", "float64": "2.2250738585072014e-308"}
 ZERO = Term("0")
+MOST_FACTORS = 12  # or a long chain of products would be spelt again for each of its links
 
 
 class Adjoint(NamedTuple):
@@ -22,25 +23,27 @@ class Adjoint(NamedTuple):
     mask: Term | None = None
 
     def times(self, factors: Iterable[Term], mask: Term | None = None) -> "Adjoint":
-        return Adjoint((*self.factors, *factors), both(self.mask, mask))
+        own = self.factors if len(self.factors) <= MOST_FACTORS else self._groups()
+        return Adjoint((*own, *factors), both(self.mask, mask))
 
     def product(self) -> Term:
-        """Groups the factors so that the engine can take most of them out of its inner loop."""
-        groups: dict[tuple[bool, int], list[Term]] = defaultdict(list)
-        for factor in self.factors:
+        return joined("*", self._groups())
+
+    def _groups(self) -> list[Term]:
+        """The products of the factors along i, along j and along both, with scalars first.
+
+        The engine takes the first two out of its inner loop.
+        """
+        groups: dict[tuple[int, bool], list[Term]] = defaultdict(list)
+        for factor in sorted(self.factors, key=lambda factor: (factor.width, len(factor.axes))):
             axes = factor.axes - {"b"}
             side = 0 if axes <= {"i"} else 1 if axes == {"j"} else 2
-            groups[factor.width > 0 and side == 2, side].append(factor)
-        ordered = [sorted(groups[key], key=_cost) for key in sorted(groups)]
-        parts = [joined("*", factors) for factors in ordered]
-        return joined("*", sorted(parts, key=lambda part: part.width > 0))
+            groups[side, side == 2 and factor.width > 0].append(factor)
+        products = [joined("*", groups[key]) for key in sorted(groups)]
+        return sorted(products, key=lambda product: product.width > 0)
 
     def value(self) -> Term:
         return masked(self.product(), self.mask)
-
-
-def _cost(factor: Term) -> tuple[int, int]:
-    return factor.width, len(factor.axes)
 
 
 def masked(term: Term, mask: Term | None) -> Term:

@@ -86,6 +86,11 @@ def _product(
 ) -> Callable[[npt.NDArray[Any]], npt.NDArray[Any]]:
     """With the matrix whose rows and columns are these two axes."""
     rows, columns = (extents[axis] for axis in axes)
+    spell = Speller({axes[0]: Term("i"), axes[1]: Term("j")})
+    factor = Read(np.empty(0), [AXES[axes[1]]])  # stands for each x
+    text, where = spell(formula("a * x", a=roots["term"], x=factor)), spell(roots.get("where"))
+    own = call._replace(formula=text, where=where, dtype="", rows=rows, columns=columns)
+    (name,) = (name for name, value in spell.data.items() if value is factor.array)
 
     def product(x: npt.NDArray[Any]) -> npt.NDArray[Any]:
         x = np.asarray(x)
@@ -94,11 +99,8 @@ def _product(
         if x.ndim == 2 and x.shape[1] > COLUMNS_IN_A_PASS:
             cuts = range(COLUMNS_IN_A_PASS, x.shape[1], COLUMNS_IN_A_PASS)
             return np.hstack([product(some) for some in np.hsplit(x, cuts)])
-        spell = Speller({axes[0]: Term("i"), axes[1]: Term("j")})
-        factor = Read(x.astype(np.result_type(x, element), copy=False), [AXES[axes[1]]])
-        texts = spell(formula("a * x", a=roots["term"], x=factor)), spell(roots.get("where"))
-        own = call._replace(formula=texts[0], where=texts[1], dtype="", rows=rows, columns=columns)
-        (result,) = execute(own, spell.data, ())
+        x = x.astype(np.result_type(x, element), copy=False)
+        (result,) = execute(own, {**spell.data, name: x}, ())
         return np.asarray(kind_of(result).to_host(result))
 
     return product

@@ -46,7 +46,7 @@ class signature {
   void add(const Items& items) {
     add(items.size());
     if constexpr (std::is_convertible_v<Items, std::string_view>) {
-      bytes += std::string_view(items).substr(0, most_text_bytes);  // more is refused
+      bytes += std::string_view(items).substr(0, most_derivative_bytes);  // more is refused
     } else {
       for (const auto& item : items) add(item);
     }

@@ -13,6 +13,10 @@ bool is_letter(char c) {
   return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' || (c & 0x80) != 0;
 }
 
+/// Derivatives come as `$ first; second; ...; whole`, in which `$0` stands for the first step. So
+/// their text grows only as their graph does. It is no part of the language.
+bool is_derivative(std::string_view formula) { return formula.starts_with("$ "); }
+
 class parser {
  public:
   explicit parser(const text& formula) : formula_(formula), all_(formula.characters) {}
@@ -20,7 +24,7 @@ class parser {
   tree whole() && {
     advance();
     if (token_.empty()) fail("it is empty");
-    if (all_.starts_with("$ ")) {
+    if (is_derivative(all_)) {
       steps();
     } else {
       conditional();
@@ -33,8 +37,6 @@ class parser {
   using enum phrase::kind;
   using rule = int (parser::*)();
 
-  /// Derivatives come as `$ first; second; ...; whole`, in which `$0` stands for the first step. So
-  /// their text grows with their graph. It is no part of the language.
   void steps() {
     advance();
     do {
@@ -230,10 +232,11 @@ class parser {
 }  // namespace
 
 tree parse(const text& formula) {
-  if (formula.characters.size() > most_text_bytes) {
-    formula.fail(most_text_bytes, "it has " + std::to_string(formula.characters.size()) +
-                                      " bytes, but the limit is " +
-                                      std::to_string(most_text_bytes));
+  const std::size_t most =
+      is_derivative(formula.characters) ? most_derivative_bytes : most_text_bytes;
+  if (formula.characters.size() > most) {
+    formula.fail(most, "it has " + std::to_string(formula.characters.size()) +
+                           " bytes, but the limit is " + std::to_string(most));
   }
   return parser(formula).whole();
 }

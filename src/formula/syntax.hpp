@@ -9,6 +9,7 @@
 namespace tilefold::detail::engine {
 
 inline constexpr std::size_t most_text_bytes = 65536;
+inline constexpr std::size_t most_derivative_bytes = 128 * most_text_bytes;
 inline constexpr int most_nesting = 200;
 
 /// A formula, and the argument that it came in.

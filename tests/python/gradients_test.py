@@ -272,6 +272,12 @@ def test_a_score_of_minus_infinity_has_no_share(make):
     assert x.grad.tolist() == [[0, 1], [0, 0]]
 
 
+def test_a_formula_of_the_greatest_length_has_a_gradient():
+    x = torch.ones(1, dtype=torch.float64, requires_grad=True)
+    tf.tabulate("*".join(["x[i]"] * 13_000), {"x": x}).backward(torch.ones(1))
+    assert x.grad.item() == 13_000
+
+
 def test_a_gradient_has_the_type_of_its_array(make):
     a, b = make(3, dtype=torch.float32), make(4)
     for dtype in (None, "float32", "float64"):
