@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 from . import _options
-from ._job import SEGMENTS, Call
+from ._job import SEGMENTS
 from ._kinds import Array
 from ._operands import execute
 
@@ -13,6 +13,13 @@ Data: TypeAlias = Mapping[str, Any]
 Device: TypeAlias = Literal["cpu", "gpu"] | None
 Names: TypeAlias = str | Sequence[str]
 Shape: TypeAlias = tuple[int | None, int | None] | None
+
+# The names of the options that each call has checked, in order.
+_TABULATE = ("operation", "formula", "batch", "device", "dtype", "shape")
+_REDUCE = (*_TABULATE, "fold", "where", "keep", "softmax")
+_SCAN = (*_TABULATE, "fold", "decay", "reverse", "exclusive")
+_SCATTER = (*_TABULATE, "start", "width", "bins", "where", "accumulate")
+_HISTOGRAM = (*_TABULATE, "bins", "weight", "where", "accumulate")
 
 
 def reduce(
@@ -58,17 +65,11 @@ def reduce(
     if segments is not None:
         both = _options.pair("segments", segments, "(offsets of i, offsets of j)")
         guides.update(zip(SEGMENTS, both, strict=True))
-    call = Call(
-        "reduce",
-        _options.text("formula", formula),
-        tuple(guides),
-        *_options.common(batch, dtype, shape),
-        _options.formula_if("where", where),
-        _options.names("fold", fold),
-        None if keep is None else _options.integer("keep", keep),
-        _options.formula_if("softmax", softmax),
-        device=device,
+    call = _options.checked(
+        _REDUCE, "reduce", formula, batch, device, dtype, shape, fold, where, keep, softmax
     )
+    if guides:
+        call = call._replace(guides=tuple(guides))
     results = execute(call, _options.data(data, formula, where, softmax), guides.values(), out)
     return results[0] if isinstance(fold, str) or isinstance(results[0], str) else tuple(results)
 
@@ -108,17 +109,21 @@ def scan(
     array([2. , 3. , 1.5])
     """
     guides = {} if offsets is None else {"offsets": offsets}
-    call = Call(
+    call = _options.checked(
+        _SCAN,
         "scan",
-        _options.text("formula", formula),
-        tuple(guides),
-        *_options.common(batch, dtype, shape),
-        fold=(_options.text("fold", fold),),
-        decay=_options.formula_if("decay", decay),
-        reverse=_options.flag("reverse", reverse),
-        exclusive=_options.flag("exclusive", exclusive),
-        device=device,
+        formula,
+        batch,
+        device,
+        dtype,
+        shape,
+        _options.text("fold", fold),
+        decay,
+        reverse,
+        exclusive,
     )
+    if guides:
+        call = call._replace(guides=tuple(guides))
     return execute(call, _options.data(data, formula, decay), guides.values(), out)[0]
 
 
@@ -138,13 +143,7 @@ def tabulate(
     array([[10, 11, 12],
            [20, 21, 22]])
     """
-    call = Call(
-        "tabulate",
-        _options.text("formula", formula),
-        (),
-        *_options.common(batch, dtype, shape),
-        device=device,
-    )
+    call = _options.checked(_TABULATE, "tabulate", formula, batch, device, dtype, shape)
     return execute(call, _options.data(data, formula), (), out)[0]
 
 
@@ -176,17 +175,19 @@ def scatter(
     >>> scatter("h[j]", {"t": [0, 2], "h": [1, 10]}, start="t[j]", width=3, bins=4)
     array([ 1,  1, 11, 10])
     """
-    call = Call(
+    call = _options.checked(
+        _SCATTER,
         "scatter",
-        _options.text("formula", formula),
-        (),
-        *_options.common(batch, dtype, shape),
-        _options.formula_if("where", where),
-        start=_options.text("start", start),
-        width=_options.integer("width", width),
-        bins=_options.integer("bins", bins),
-        accumulate=_options.accumulate(accumulate, out),
-        device=device,
+        formula,
+        batch,
+        device,
+        dtype,
+        shape,
+        start,
+        width,
+        bins,
+        where,
+        accumulate,
     )
     return execute(call, _options.data(data, formula, start, where), (), out)[0]
 
@@ -226,16 +227,21 @@ def histogram(
         raise ValueError("bins must be a count, with range=(low, high), or edges, with no range")
     ends = () if has_edges else _options.pair("range", range, "(low, high)")
     guides = {"bins": bins} if has_edges else {}
-    call = Call(
+    call = _options.checked(
+        _HISTOGRAM,
         "histogram",
-        _options.text("formula", formula),
-        tuple(guides),
-        *_options.common(batch, dtype, shape),
-        _options.formula_if("where", where),
-        weight=_options.formula_if("weight", weight),
-        bins=None if has_edges else _options.integer("bins", bins),
-        accumulate=_options.accumulate(accumulate, out),
-        ends=tuple(_options.real("each end of range", end) for end in ends),
-        device=device,
+        formula,
+        batch,
+        device,
+        dtype,
+        shape,
+        0 if has_edges else bins,
+        weight,
+        where,
+        accumulate,
     )
+    if has_edges:
+        call = call._replace(guides=("bins",), bins=None)
+    else:
+        call = call._replace(ends=tuple(_options.real("each end of range", end) for end in ends))
     return execute(call, _options.data(data, formula, weight, where), guides.values(), out)[0]

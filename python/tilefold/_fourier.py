@@ -9,7 +9,6 @@ import numpy.typing as npt
 
 from . import _options
 from ._calls import Device
-from ._job import Call
 from ._kinds import Array
 from ._operands import execute
 
@@ -69,12 +68,10 @@ def fourier(
         raise TypeError("values must be an array, but is None")
     axes = {"times": times, "frequencies": frequencies}
     arrays = {name: x for name, x in axes.items() if x is not None and not isinstance(x, even)}
-    call = Call(
-        "fourier",
+    call = _options.checked(("operation", "device"), "fourier", device)._replace(
         guides=("values", *arrays),
         times=_as_numbers(times),
         frequencies=_as_numbers(frequencies),
-        device=device,
     )
     return execute(call, {}, [values, *arrays.values()], out)[0]
 

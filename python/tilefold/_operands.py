@@ -35,6 +35,8 @@ def execute(
 
     Unless the call `is_plain`, arrays that a framework is tracing send it through that framework.
     """
+    if out is None and call.accumulate:
+        raise ValueError("accumulate adds to out, but out is missing")
     explains = _watch.explaining.get()
     lent: dict[str, object] = {}
     operands: list[Operand] = []
@@ -61,7 +63,7 @@ def execute(
         operands.append((key, kind, array, gpu))
 
     (_, own, like, gpu), waits = _lead(call, operands)
-    device = call.device and _options.device(call.device)
+    device = call.device
     by_host = device == "cpu" and gpu is not None
     stream = None
     if device == "gpu" or (device is None and gpu is not None):
@@ -151,7 +153,6 @@ def _traced(
             f"out cannot be used while {kind.name} records gradients, maps or compiles"
         )
     tracer = importlib.import_module(kind.tracer, __package__)
-    _options.device(call.device)
     job, arrays = Job.of(
         call,
         {name: as_datum(name, tracer.known(value)) for name, value in data.items()},

@@ -40,14 +40,10 @@ def operator(
     """
     from scipy.sparse.linalg import LinearOperator
 
-    call = Call(
-        "reduce",
-        _options.text("formula", formula),
-        (),
-        *_options.common(None, dtype, shape),
-        where=_options.formula_if("where", where),
-        device=_options.device(device),
+    options = dict(
+        operation="reduce", formula=formula, where=where, device=device, dtype=dtype, shape=shape
     )
+    call = _options.checked(tuple(options), *options.values())
     given = {
         name: _checked(name, value) for name, value in _options.data(data, formula, where).items()
     }

@@ -1,14 +1,36 @@
 """Checks the types of a call's options. The engine checks their values."""
 
+import functools
 import numbers
 import operator
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
+from ._job import Call
 from ._kinds import dtype_name
+
+
+def checked(names: tuple[str, ...], *values: Any) -> Call:
+    """A Call from the options of these names. Checking takes microseconds, so it is remembered."""
+    if _LASTING.issuperset(map(type, values)):
+        return _remembered(names, *values)
+    return _checked(names, *values)
+
+
+def _checked(names: tuple[str, ...], *values: Any) -> Call:
+    fields = {}
+    for name, value in zip(names, values, strict=True):
+        if name == "shape":
+            fields["rows"], fields["columns"] = (None, None) if value is None else _shape(value)
+        elif value is not None or name not in _OPTIONAL:
+            fields[name] = _CHECKS[name](name, value)
+    return Call(**fields)
+
+
+_remembered = functools.lru_cache(maxsize=256, typed=True)(_checked)
 
 
 def text(name: str, value: object) -> str:
@@ -19,10 +41,8 @@ def text(name: str, value: object) -> str:
     return value
 
 
-def formula_if(name: str, value: object) -> str:
+def _formula(name: str, value: object) -> str:
     """The engine takes an empty formula for none, which a user's must not be mistaken for."""
-    if value is None:
-        return ""
     return text(name, value) or " "
 
 
@@ -57,7 +77,7 @@ def real(name: str, value: Any) -> float:
     return float(value)
 
 
-def flag(name: str, value: object) -> bool:
+def _flag(name: str, value: object) -> bool:
     if not isinstance(value, (int, np.bool_)):
         raise TypeError(f"{name} must be True or False, but is {_described(value)}")
     return bool(value)
@@ -71,38 +91,27 @@ def pair(name: str, value: Any, meaning: str) -> tuple[Any, Any]:
     return first, second
 
 
-def common(
-    batch: Any, dtype: Any, shape: Any
-) -> tuple[tuple[str, ...], str, int | None, int | None]:
-    """The fields of a Call from batch to columns."""
-    return (
-        () if batch is None else names("batch", batch),
-        "" if dtype is None else _dtype(dtype),
-        *((None, None) if shape is None else _shape(shape)),
-    )
-
-
-def names(name: str, value: Any) -> tuple[str, ...]:
+def _names(name: str, value: Any) -> tuple[str, ...]:
     """One, or a list of them."""
     if isinstance(value, (tuple, list)):
         return tuple(text(f"each name in {name}", one) for one in value)
     return (text(name, value),)
 
 
-def device(value: Any) -> str | None:
-    if value not in (None, "cpu", "gpu"):
-        raise ValueError(f"device must be 'cpu' or 'gpu', but is {value!r}")
-    return None if value is None else str(value)
+def _device(name: str, value: Any) -> str:
+    if value not in ("cpu", "gpu"):
+        raise ValueError(f"{name} must be 'cpu' or 'gpu', but is {value!r}")
+    return str(value)
 
 
-def _dtype(value: Any) -> str:
+def _dtype(name: str, value: Any) -> str:
     try:
-        name = np.dtype(value).name
+        own = np.dtype(value).name
     except TypeError:
-        name = dtype_name(value)
-    if name not in ("float32", "float64", "int64"):
-        raise TypeError(f"dtype must be float32, float64 or int64, but is {name}")
-    return str(name)
+        own = dtype_name(value)
+    if own not in ("float32", "float64", "int64"):
+        raise TypeError(f"{name} must be float32, float64 or int64, but is {own}")
+    return str(own)
 
 
 def _shape(value: object) -> tuple[int | None, int | None]:
@@ -113,12 +122,19 @@ def _shape(value: object) -> tuple[int | None, int | None]:
     return rows, columns
 
 
-def accumulate(value: object, out: object) -> bool:
-    if flag("accumulate", value) and out is None:
-        raise ValueError("accumulate adds to out, but out is missing")
-    return bool(value)
-
-
 def _described(value: object) -> str:
     is_short = value is None or isinstance(value, (numbers.Number, str, tuple))
     return f"{value!r:.60}" if is_short else f"of type {type(value).__name__}"
+
+
+_LASTING = {str, int, bool, type(None)}
+_OPTIONAL = {"where", "softmax", "decay", "weight", "keep", "batch", "dtype", "device"}
+_CHECKS: dict[str, Callable[[str, Any], Any]] = {
+    **dict.fromkeys(("operation", "formula", "start"), text),
+    **dict.fromkeys(("where", "softmax", "decay", "weight"), _formula),
+    **dict.fromkeys(("keep", "width", "bins"), integer),
+    **dict.fromkeys(("reverse", "exclusive", "accumulate"), _flag),
+    **dict.fromkeys(("fold", "batch"), _names),
+    "dtype": _dtype,
+    "device": _device,
+}

@@ -32,7 +32,7 @@ endif()
 set(kernels ${CMAKE_CURRENT_BINARY_DIR}/kernels)
 set(engine ${PROJECT_SOURCE_DIR}/src/formula)
 file(CONFIGURE OUTPUT kernels/flags CONTENT "-std=c++20 -O0 -w -fPIC -fno-gnu-unique \"-I${PROJECT_SOURCE_DIR}/include\" \"-I${engine}/device\" \"-I${PROJECT_SOURCE_DIR}/tests/emulator\"\n")
-file(CONFIGURE OUTPUT kernels/emulated.hpp CONTENT "#include \"cuda_language.hpp\"\n#include \"prelude.hpp\"\n")
+file(CONFIGURE OUTPUT kernels/emulated.hpp CONTENT "#include \"cuda_language.hpp\"\n#include \"prelude.hpp\"\n#include \"batches.hpp\"\n#include \"spectra.hpp\"\n")
 add_custom_command(OUTPUT kernels/emulated.hpp.gch DEPENDS ${kernels}/flags DEPFILE kernels/depends WORKING_DIRECTORY ${kernels}
                    COMMAND rm -f *.so *.cpp
                    COMMAND ${CMAKE_CXX_COMPILER} @flags -MD -MF depends -MT ${kernels}/emulated.hpp.gch ${kernels}/emulated.hpp -o emulated.hpp.gch)

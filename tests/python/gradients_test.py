@@ -217,7 +217,7 @@ BATCHED = [
 ]
 
 
-@pytest.mark.parametrize(("call", "options"), BATCHED, ids=str)
+@pytest.mark.parametrize(("call", "options"), BATCHED, ids=lambda x: getattr(x, "__name__", str(x)))
 @pytest.mark.parametrize("batch", ["a", "bn", "abs"])
 def test_batches(make, call, options, batch):
     shapes = {"a": (3,), "b": (6,), "s": ()}

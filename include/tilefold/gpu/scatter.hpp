@@ -32,7 +32,7 @@ plan with_walk(Launcher& launcher, const Job& job, plan chosen, int run, KernelF
   chosen.rows_per_thread = Flat::slots(sizes);
   const index_t units =
       ceil_div(job.items.size(), index_t{chosen.threads} * chosen.rows_per_thread);
-  chosen.split = chosen.grid = clamp<index_t>(units, 1, blocks_in_wave(Flat{}));
+  chosen.split = chosen.grid = units <= 1 ? 1 : lesser(units, blocks_in_wave(Flat{}));
   return start(kernel_for(Flat{}), chosen);
 }
 

@@ -18,10 +18,6 @@
 
 namespace tilefold::detail::engine {
 
-TILEFOLD_DEVICE TILEFOLD_INLINE index_t batch_number() {
-  return index_t{blockIdx.z} * gridDim.y + blockIdx.y;
-}
-
 /// CUB knows no batches, so it takes all their words as one array. Keys get their batch's number
 /// above their `key_bits`, which is 0 for counts.
 struct joined_words {

@@ -10,6 +10,11 @@
 
 namespace tilefold::detail::engine {
 
+/// The batch that this block works on: see batches.hpp.
+TILEFOLD_DEVICE TILEFOLD_INLINE index_t batch_number() {
+  return index_t{blockIdx.z} * gridDim.y + blockIdx.y;
+}
+
 union word {
   index_t integer;
   const void* pointer;

@@ -1,19 +1,15 @@
-// All that a generated source includes.
+// What every generated source includes. kernel_set.cpp adds the headers that only some need.
 #pragma once
 
 #include "arithmetic.hpp"
-#include "batches.hpp"
 #include "parts.hpp"
-#include "segmented.hpp"
 #include "softmax.hpp"
-#include "tilefold/core/fft_steps.hpp"
 #include "tilefold/core/ranking.hpp"
 #include "tilefold/core/recurrence.hpp"
 #include "tilefold/core/several.hpp"
 #include "tilefold/kernels/counts.hpp"
 #include "tilefold/kernels/each.hpp"
 #include "tilefold/kernels/entry.hpp"
-#include "tilefold/kernels/fourier.hpp"
 #include "tilefold/kernels/pairs.hpp"
 #include "tilefold/kernels/ragged.hpp"
 #include "tilefold/kernels/scan_across.hpp"

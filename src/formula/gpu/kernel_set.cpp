@@ -27,6 +27,16 @@ std::string spelling_of(const job_sizes& sizes) {
   return "job_sizes{" + list + "}";
 }
 
+/// Every header takes NVRTC time. Only Fourier sums have no generated text.
+std::string includes_for(const entry_point& entry, const std::string& text) {
+  const auto names = [&](const char* word) { return entry.kernel.find(word) != std::string::npos; };
+  const std::string own = text.empty()               ? "spectra"
+                          : names("batched")         ? "batches"
+                          : names("engine::segment") ? "segmented"
+                                                     : "parts";
+  return "#include \"prelude.hpp\"\n#include \"" + own + ".hpp\"\n";
+}
+
 }  // namespace
 
 entry_point::entry_point(const std::type_info& kernel_type, const std::type_info& job_type,
@@ -48,8 +58,9 @@ const void* kernel_set::kernel(const entry_point& entry, const job_sizes* sizes)
   const void*& loaded = loaded_[&entry];
   if (loaded != nullptr) return loaded;
   const std::string both = entry.kernel + ", " + entry.job;
-  std::string source = "#include \"prelude.hpp\"\n\nnamespace tilefold::detail::engine {\n\n" +
-                       key_->second + "\nstatic_assert(sizeof(kernel_call<" + both +
+  std::string source = includes_for(entry, key_->second) +
+                       "\nnamespace tilefold::detail::engine {\n\n" + key_->second +
+                       "\nstatic_assert(sizeof(kernel_call<" + both +
                        ">) == " + std::to_string(entry.call_bytes) + ");\n";
   if (sizes != nullptr)
     source += "static_assert(sizes_of<" + entry.job + ">() == " + spelling_of(*sizes) + ");\n";

@@ -193,9 +193,12 @@ plan launch(const request& job, const gpu& on, const launch_options& options) {
   generated& source = *job.source;
   source.arguments.update(job.nodes);
   view<char> lent = scratch_of(on);
-  formula_launcher ahead(on.stream, lent, options.dry, formula_kernels(source));
   std::vector<index_t>& words = source.arguments.words;
   constexpr int direct = arguments::capacity - 1;
+  if (source.column_bytes == 0 && std::ssize(words) <= direct)
+    return launch_sequence(job, on, lent, arguments_from(words), options);
+
+  formula_launcher ahead(on.stream, lent, options.dry, formula_kernels(source));
   scratch_layout layout;
   const auto columns = layout.add<code::of_j>(source.column_bytes > 0 ? job.columns : 0,
                                               static_cast<int>(source.column_bytes));
