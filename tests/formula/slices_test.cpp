@@ -69,6 +69,13 @@ TEST_F(Slices, SegmentsKeepTheirBits) {
   });
 }
 
+TEST_F(Slices, NoSegmentsMakeNone) {
+  const integers offsets{3};
+  floats sums(x.size(), 1);
+  formula::reduce(watched(), "x[i] * x[j]", {{"x", x}}, sums, {.segments = {offsets, offsets}});
+  EXPECT_THAT(sums, testing::Each(0));
+}
+
 TEST_F(Slices, BinsAddUp) {
   check([&](const auto& where, const auto& to) {
     formula::histogram(where, "x[i] - x[j]", {{"x", x}}, to,

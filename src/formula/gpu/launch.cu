@@ -102,7 +102,7 @@ class job_maker {
       launcher.run(segmented_kernel{map, units.begin}, pairs, units.end - units.begin, warp_lanes);
     };
     const slices all(options_.from, chosen.grid,
-                     options_.budgets / static_cast<double>(chosen.grid), 1);
+                     options_.budgets / static_cast<double>(chosen.grid + 1), 1);
     if (all.are_several()) {
       all.for_each(*options_.from, [&](range units) {
         start(units);

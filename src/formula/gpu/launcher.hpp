@@ -61,7 +61,9 @@ class formula_launcher : public basic_launcher<formula_kernels> {
     if (batches == 1) return detail::sort_keys(plain, work, keys, spare, count, bits);
     if (count * batches > highest<int>())
       refuse("batch: ", batches, " batches of ", count, " windows are too many to sort at once");
-    const range marked{bits.begin, bits.end + std::bit_width(static_cast<piece_key>(batches - 1))};
+    const range marked{
+        bits.begin,
+        bits.end + static_cast<int>(std::bit_width(static_cast<piece_key>(batches - 1)))};
     return launcher.joined({keys, nullptr, count, static_cast<int>(bits.end)}, 2,
                            [&](view<char> room, piece_key*& all) {
                              piece_key* other = all == nullptr ? all : all + count * batches;
