@@ -29,7 +29,7 @@ class even:
         if _options.integer("count", self.count) < 0:
             raise ValueError(f"count must not be negative, but is {self.count}")
         start, step = _options.real("start", self.start), _options.real("step", self.step)
-        if not math.isfinite(start + step * self.count):
+        if not abs(start + step * self.count) < math.inf:
             raise ValueError(f"an axis must be finite, but start is {start} and step is {step}")
 
     def __len__(self) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ._adjoints import Adjoint, adjoints_of_reads, both
+from ._adjoints import Adjoint, adjoints_of_reads, both, masked
 from ._job import Job, Outline
 from ._kinds import Array, dtype_name
 from ._spaces import Run, Space
@@ -29,10 +29,10 @@ def check_differentiable(job: Job, outline: Outline, wanted: Collection[int]) ->
     for place in () if call.is_derived else wanted:
         if place >= len(job.names) and labels[place] != "values":
             raise refuse(place, f"{call.operation} has none for its {labels[place]}")
-        if all(dtype == "int64" for dtype, _ in outline.outputs):
-            raise refuse(place, "the result is of integers, which have none")
+        if call.dtype == "int64" or all(dtype == "int64" for dtype, _ in outline.outputs):
+            raise refuse(place, "the call gives or folds integers, which have none")
         if "prod" in call.fold:
-            raise refuse(place, "the fold prod is not differentiable, as a sum of logs is")
+            raise refuse(place, "the fold prod is not differentiable (a sum of logs would be)")
         if call.operation == "scan" and call.fold[0] in ("min", "max"):
             raise refuse(place, f"a scan with {call.fold[0]} is not differentiable")
         if "key" in outline.roots and job.names[place] in outline.arrays_under(
@@ -43,7 +43,10 @@ def check_differentiable(job: Job, outline: Outline, wanted: Collection[int]) ->
 
 def needs_results(job: Job) -> bool:
     """Whether `gradients` reads the call's results."""
-    return job.call.fold != ("sum",) or bool(job.call.softmax or job.call.decay)
+    call = job.call
+    if call.operation == "scan":
+        return bool(call.decay) and call.exclusive
+    return len(call.fold) > 1 or call.fold == ("logsumexp",) or bool(call.softmax)
 
 
 def gradients(
@@ -89,6 +92,10 @@ def _transposed_fourier(run: Run, job: Job, arrays: Sequence[Array], seed: Array
     return total if dtype_name(arrays[0].dtype).startswith("complex") else total.real
 
 
+def _has_share(term: Term) -> Term:
+    return formula("f != -inf", f=term)
+
+
 class _Rules:
     """Each call's method gives spaces, and the adjoints of its roots at each of their items."""
 
@@ -124,14 +131,14 @@ class _Rules:
                 yield self._chosen(fold, seed)
                 continue
             g = self._read(seed, "i")
+            mask = None
             if self.call.softmax:
-                total = self._again(formula=self.call.softmax, softmax="", fold=("logsumexp",))
-                weight = self._share(self.roots["score"], total, "i")
+                weights, mask = self._softmax_weights()
                 excess = formula("f - y", f=f, y=self._read(self.results[0], "i"))
-                dense.append(("score", Adjoint((weight, across("dot", g, excess)))))
-                factors = [g, weight]
+                dense.append(("score", Adjoint((*weights, across("dot", g, excess)), mask)))
+                factors = [g, *weights]
             elif fold == "logsumexp":
-                factors = [g, self._share(f, self.results[place], "i")]
+                factors, mask = [g, self._share(f, self.results[place], "i")], _has_share(f)
             elif fold == "mean":
                 factors = [formula("g / n", g=g, n=self._count())]
             elif fold == "var":
@@ -142,7 +149,7 @@ class _Rules:
                 ]
             else:
                 factors = [g]
-            dense.append(("term", Adjoint(tuple(factors))))
+            dense.append(("term", Adjoint(tuple(factors), mask)))
         yield self.space, dense
 
     def tabulate(self, seed: Array) -> Iterator[tuple[Space, Seeds]]:
@@ -158,17 +165,18 @@ class _Rules:
             sums = self.space.call("scan", reverse=not call.reverse, **options)
             return self._read(sums, axes)
 
-        factors = []
+        factors, mask = [], None
         if call.fold == ("logsumexp",):
             # In float64, as a long product of decays must undo the sums that they came from.
             before, after = (self._again(exclusive=flag, dtype="float64") for flag in (True, False))
             d = self._share(self._read(before, axes), after, axes)
             factors = [self._share(self.roots["term"], after, axes)]
+            mask = _has_share(self.roots["term"])
         if d is None or call.exclusive:
             adjoint = backwards(g, d, call.exclusive)
         else:
             adjoint = formula("g + m", g=g, m=backwards(formula("d * g", d=d, g=g), d, True))
-        seeds = [("term", Adjoint((adjoint, *factors)))]
+        seeds = [("term", Adjoint((adjoint, *factors), mask))]
         if call.decay and self.outline.arrays_under("decay"):
             h = self._read(self.results[0] if call.exclusive else self._again(exclusive=True), axes)
             both_ways = (adjoint, h) if self.roots["decay"].width else (across("dot", adjoint, h),)
@@ -222,12 +230,20 @@ class _Rules:
         if self.call.keep or width:
             extents["t"] = self.call.keep or width
         at = [AXES[axis] for axis in extents if axis != "b"]
-        j = self._at(self._result(f"arg{fold}", self._integers), *at)
+        j = self._at(self._result(f"arg{fold}", self._constant), *at)
         own = formula("c == t", c=counting(width), t=AXES["t"]) if width else None
         space = replace(
             self.space, extents=extents, fixed={"j": j}, mask=formula("j >= 0", j=j), offsets=()
         )
         return space, [("term", Adjoint((self._at(seed, *at),), own))]
+
+    def _softmax_weights(self) -> tuple[list[Term], Term]:
+        """The largest score and the total stay apart, as a large logsumexp would lose the total."""
+        score, axes = self.roots["score"], ("i",) * ("i" in self.space.extents)
+        top = self._constant(formula=self.call.softmax, softmax="", fold=("max",))
+        weight, mask = self._share(score, top, "i"), _has_share(score)
+        total = self.space.total(masked(weight, mask), axes, bool(self.call.batch))
+        return [weight, formula("1 / z", z=self._read(total, "i"))], mask
 
     def _at(self, array: Array, *subscripts: Term) -> Read:
         return Read(array, subscripts, bool(self.call.batch))
@@ -236,14 +252,14 @@ class _Rules:
         return self._at(array, *(AXES[axis] for axis in axes if axis in self.space.extents))
 
     def _share(self, term: Term, totals: Array, axes: str) -> Term:
-        """Of a logsumexp. Minus infinity has none, even of minus infinity."""
+        """exp(term - totals), which is 0 where both are minus infinity."""
         lowest = f"-{LARGEST[dtype_name(totals.dtype)]}"
         return formula(f"exp(f - max(y, {lowest}))", f=term, y=self._read(totals, axes))
 
     def _count(self) -> Term:
         if not self.call.where and not self.guides:
             return formula("n", n=self.space.extents["j"])
-        return self._read(self._integers(formula="1", fold=("sum",), dtype=""), "i")
+        return self._read(self._constant(formula="1", fold=("sum",), dtype=""), "i")
 
     def _result(self, fold: str, compute: Callable[..., Array]) -> Array:
         folds = self.call.fold
@@ -255,5 +271,5 @@ class _Rules:
         job = self.job.but(rows=rows, columns=columns, is_derived=True, **changes)
         return self.run(job, arrays or self.arrays)[0]
 
-    def _integers(self, **changes: Any) -> Array:
+    def _constant(self, **changes: Any) -> Array:
         return self._again([self.detached(array) for array in self.arrays], **changes)

@@ -11,7 +11,7 @@ from jax.custom_derivatives import SymbolicZero
 
 from . import _core, _gradients, _machine, _mapping
 from ._job import Call, Job
-from ._kinds import Array
+from ._kinds import Array, kind_of
 
 TARGET = "tilefold"
 jax.ffi.register_ffi_target(TARGET, _core.xla_handler(False), platform="cpu")
@@ -25,7 +25,8 @@ def known(value: Any) -> Any:
 
 
 def converted(value: Any, like: Array) -> Array:
-    return value if isinstance(value, jax.Array) else jax.numpy.asarray(np.asarray(value))
+    """NumPy's arrays keep their 64 bits, as they do outside a trace."""
+    return value if isinstance(value, jax.Array) else kind_of(like).from_host(value, None)
 
 
 def run(job: Job, arrays: Sequence[Array]) -> Sequence[Array]:
@@ -95,6 +96,7 @@ def _attribute(value: Any) -> Any:
 
 def _forward(job: Job, *primals: Any) -> tuple[list[Array], Any]:
     arrays = [primal.value for primal in primals]
+    arrays = [x if isinstance(x, jax.Array) else jax.numpy.asarray(x) for x in arrays]
     wanted = {place: None for place, primal in enumerate(primals) if primal.perturbed}
     _gradients.check_differentiable(job, job.outline(arrays), wanted)
     results = _recorded(job, *arrays)
@@ -107,9 +109,17 @@ def _backward(job: Job, saved: Any, seeds: list[Any]) -> tuple[Array | None, ...
         None if isinstance(x, SymbolicZero) or x.dtype == jax.dtypes.float0 else x for x in seeds
     ]
     found = _gradients.gradients(run, jax.lax.stop_gradient, job, arrays, results, given, wanted)
+    # JAX needs None in the same places whatever is wanted.
     return tuple(
-        None if x is None else x.astype(array.dtype) for x, array in zip(found, arrays, strict=True)
+        (jax.numpy.zeros_like(array) if x is None else x.astype(array.dtype))
+        if _may_vary(array)
+        else None
+        for x, array in zip(found, arrays, strict=True)
     )
+
+
+def _may_vary(array: Array) -> bool:
+    return array.dtype.kind in "fc" and array.dtype == jax.dtypes.canonicalize_dtype(array.dtype)
 
 
 _recorded = jax.custom_vjp(_mappable, nondiff_argnums=(0,))

@@ -109,15 +109,10 @@ class Job:
         forms = tuple((dtype_name(x.dtype), tuple(map(extent, x.shape))) for x in arrays)
         return _outline(Job(self.call, alike, self.names), forms)
 
-    def trimmed(
-        self, arrays: Sequence[Array], extent: Callable[[Any], int] = int
-    ) -> tuple["Job", list[Array]]:
-        """Without the data that nothing names."""
+    def names_used(self, arrays: Sequence[Array], extent: Callable[[Any], int]) -> set[str]:
         steps = self.outline(arrays, extent).steps
         named = {step.detail for step in steps if step.does in ("read", "number")}
-        named.update(self.call.batch)
-        data = {name: value for name, value in self.data(arrays).items() if name in named}
-        return Job.of(self.call, data, arrays[len(self.names) :])
+        return named.union(self.call.batch)
 
 
 @functools.lru_cache(maxsize=256)

@@ -109,6 +109,7 @@ class Torch(Kind):
         super().__init__(library)
         self._forward = library.autograd.forward_ad
         self._is_transforming = library._C._are_functorch_transforms_active
+        self._count_modes = library._C._len_torch_dispatch_stack
         self._plain = library.Tensor, library.nn.Parameter
         self._by_name = {name: getattr(library, name) for name in DTYPES}
         self.lend = library.to_dlpack  # type: ignore[method-assign]
@@ -117,6 +118,7 @@ class Torch(Kind):
         return bool(
             (value.requires_grad and self.library.is_grad_enabled())
             or self._is_transforming()
+            or self._count_modes()
             or self._forward._current_level >= 0
             or (
                 type(value) not in self._plain
@@ -129,6 +131,8 @@ class Torch(Kind):
             self.check_dtype(value.dtype)
         if value.is_conj() or value.is_neg():  # which DLPack cannot say
             value = value.resolve_conj().resolve_neg()
+        if value._is_zerotensor():  # a gradient with no memory
+            value = self.library.zeros(value.shape, dtype=value.dtype, device=value.device)
         if value.is_cuda:
             return value, value.get_device()
         if not value.is_cpu:
@@ -237,7 +241,7 @@ class Jax(Kind):
 
     def from_host(self, array: Array, like: Array) -> Array:
         with self._at_once():
-            return self.library.device_put(array, like.device)
+            return self.library.device_put(array, None if like is None else like.device)
 
 
 NUMPY = Kind(np)

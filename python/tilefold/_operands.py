@@ -156,9 +156,14 @@ def _traced(
     job, arrays = Job.of(
         call,
         {name: as_datum(name, tracer.known(value)) for name, value in data.items()},
-        [_as_array(call, place, value) for place, value in enumerate(guides)],
+        [_as_array(call, place, tracer.known(value)) for place, value in enumerate(guides)],
     )
-    job, arrays = job.trimmed(arrays, tracer.extent)
+    named = job.names_used(arrays, tracer.extent)
+    used = {name: value for name, value in job.data(arrays).items() if name in named}
+    guides = arrays[len(job.names) :]
+    if not any(kind_of(value) is kind for value in [*used.values(), *guides]):
+        used.update((name, value) for name, value in data.items() if value is like)  # for its kind
+    job, arrays = Job.of(call, used, guides)
     for key, array in zip([*job.names, *range(len(call.guides))], arrays, strict=True):
         if kind_of(array) not in (NUMPY, kind):
             raise TypeError(

@@ -90,6 +90,8 @@ def _product(
 
     def product(x: npt.NDArray[Any]) -> npt.NDArray[Any]:
         x = np.asarray(x)
+        if x.size == 0:
+            return np.zeros((rows, *x.shape[1:]), element)
         if np.iscomplexobj(x):
             return np.asarray(product(x.real) + 1j * product(x.imag))
         if x.ndim == 2 and x.shape[1] > COLUMNS_IN_A_PASS:

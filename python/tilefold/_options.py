@@ -21,7 +21,7 @@ def checked(names: tuple[str, ...], *values: Any) -> Call:
 
 
 def _checked(names: tuple[str, ...], *values: Any) -> Call:
-    fields = {}
+    fields: dict[str, Any] = {}
     for name, value in zip(names, values, strict=True):
         if name == "shape":
             fields["rows"], fields["columns"] = (None, None) if value is None else _shape(value)
@@ -72,8 +72,10 @@ def integer(name: str, value: Any) -> int:
 
 
 def real(name: str, value: Any) -> float:
-    if not isinstance(value, numbers.Real) and getattr(value, "shape", None) != ():
+    if not hasattr(type(value), "__float__") or getattr(value, "shape", ()) != ():
         raise TypeError(f"{name} must be a number, but is {_described(value)}")
+    if getattr(value, "requires_grad", False):
+        raise ValueError(f"{name} requires gradients, but can have none. Use .detach()")
     return float(value)
 
 

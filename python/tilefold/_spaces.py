@@ -36,7 +36,9 @@ class Space:
         for name, read, adjoint in reads:
             kept = self._kept_for(read)
             is_wide = len(kept) > 1 or "b" in kept
-            if self.offsets and (is_wide or (kept == ("j",) and len(self.offsets) == 1)):
+            if is_wide and self._is_small_table(read):
+                yield from ((name, share) for share in self._by_entry(read, adjoint))
+            elif self.offsets and (is_wide or (kept == ("j",) and len(self.offsets) == 1)):
                 untied.append((name, read, adjoint))
             elif is_wide and not self._is_element(read):
                 yield name, self._scattered(read, adjoint)
@@ -175,16 +177,42 @@ class Space:
         return replace(self, extents=extents, mask=None, offsets=())._scattered(read, adjoint)
 
     def _scattered(self, read: Read, adjoint: Term) -> Array:
-        shape = list(read.array.shape)
+        shape, axes = list(read.array.shape), tuple(self.extents)
         subscripts = [AXES["b"]] * read.is_batched + list(read.operands)
-        place, mask = Term("0"), self.mask
-        for subscript, n in zip(subscripts, shape, strict=False):
-            place = formula("p * n + s", p=place, n=n, s=subscript)
-            mask = both(mask, formula("0 <= s < n", s=subscript, n=n))
-        axes, bins = tuple(self.extents), math.prod(shape[: len(subscripts)])
+        place, mask = _flattened(subscripts, shape, self.mask)
+        bins = math.prod(shape[: len(subscripts)])
         terms: dict[str, Any] = {"formula": adjoint, "start": place, "where": mask}
         flat = self._call("scatter", axes[:-1], axes[-1:], width=1, bins=bins, **terms)
         return flat.reshape(shape)
+
+    def _is_small_table(self, read: Read) -> bool:
+        """Whether passes over the segments, some entries each, beat one over all pairs."""
+        if len(self.offsets) != 2 or self._is_element(read):
+            return False
+        passes = math.prod(read.array.shape[read.is_batched :]) / MOST_FUSED
+        return bool(0 < passes <= min(self.offsets[0].shape[0] - 1, 256))
+
+    def _by_entry(self, read: Read, adjoint: Term) -> Iterator[Array]:
+        """Shares of a look-up's gradient, from sums that have components for each entry."""
+        shape, width, by_batch = (
+            read.array.shape[read.is_batched :],
+            read.width or 1,
+            "b" in self.extents,
+        )
+        place, mask = _flattened(read.operands, shape, self.mask)
+        size, entries = math.prod(shape), max(MOST_FUSED // width, 1)
+        scalars = [component(adjoint, c) for c in range(width)]
+        extents = {"b": self.extents["b"], "j": size} if read.is_batched else {"j": size}
+        table = replace(self, extents=extents, mask=None, offsets=())
+        for first in range(0, size // width, entries):
+            own = formula("p - first", p=place, first=first)
+            picks = [formula(f"p == {entry}", p=own) for entry in range(entries)]
+            term = vector([masked(scalar, pick) for pick in picks for scalar in scalars])
+            totals = self._summed(replace(self, mask=mask).total(term, ("i",), by_batch), by_batch)
+            if by_batch and not read.is_batched:
+                totals = self._summed(totals, 0)
+            moved = Read(totals, [formula("j - n", j=AXES["j"], n=first * width)], read.is_batched)
+            yield table.total(moved, ("j",), read.is_batched).reshape(read.array.shape)
 
     def _untied(self) -> "Space":
         """The same items with no offsets, which for segments visits all pairs."""
@@ -207,3 +235,14 @@ class Space:
         rows = self.run(Job(call, (), ()), [offsets])[0]
         low, high = (Read(offsets, [formula("n", n=end)]) for end in (0, count))
         return Read(rows, [at]), formula("low <= at < high", low=low, at=at, high=high)
+
+
+def _flattened(
+    subscripts: Sequence[Term], shape: Sequence[int], mask: Term | None
+) -> tuple[Term, Term | None]:
+    """Their place in a dense array, and the mask narrowed to where that is inside it."""
+    place = Term("0")
+    for subscript, n in zip(subscripts, shape, strict=False):
+        place = formula("p * n + s", p=place, n=n, s=subscript)
+        mask = both(mask, formula("0 <= s < n", s=subscript, n=n))
+    return place, mask

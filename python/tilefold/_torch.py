@@ -19,7 +19,7 @@ def converted(value: Any, like: Array) -> Array:
     return (
         value
         if isinstance(value, torch.Tensor)
-        else torch.tensor(np.asarray(value), device=like.device)
+        else torch.tensor(np.array(value, order="C"), device=like.device)
     )
 
 
@@ -27,12 +27,22 @@ def known(value: Any) -> Any:
     """Binds the compiled program to a symbolic number's present value."""
     if isinstance(value, (torch.SymInt, torch.SymFloat)):
         return int(value) if isinstance(value, torch.SymInt) else float(value)
-    return value
+    return [known(item) for item in value] if isinstance(value, (list, tuple)) else value
 
 
 def extent(size: Any) -> int:
     """A symbolic size's present value, which int() would bind the compiled program to."""
-    return int(size.node.hint if isinstance(size, torch.SymInt) else size)
+    value = size.node.hint if isinstance(size, torch.SymInt) else size
+    if value is None:
+        raise ValueError(
+            "a compiled call cannot take an array whose shape depends on data. Use where="
+        )
+    return int(value)
+
+
+def _is_watched(tensors: Sequence[Array]) -> bool:
+    """Whether something records PyTorch's operators, and so must see a call as one."""
+    return bool(torch._C._len_torch_dispatch_stack()) or any(map(is_fake, tensors))
 
 
 def run(job: Job, tensors: Sequence[Array]) -> Sequence[Array]:
@@ -64,7 +74,7 @@ def _gradients_by(
 class _Recorded(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(job: Job, *tensors: Array) -> tuple[Array, ...]:
-        if any(map(is_fake, tensors)):
+        if _is_watched(tensors):
             return tuple(_call(_encoded(job), list(tensors)))
         return tuple(_run_plainly(job, tensors))
 
@@ -82,13 +92,22 @@ class _Recorded(torch.autograd.Function):  # type: ignore[misc]
         job, saved, needs = context.job, context.saved_tensors, context.needs_input_grad[1:]
         tensors, results = list(saved[: len(needs)]), list(saved[len(needs) :])
         wanted = [place for place, is_needed in enumerate(needs) if is_needed]
-        if any(map(is_fake, tensors)) and not torch._C._are_functorch_transforms_active():
+        if any(x is not None and torch._C._functorch.is_legacy_batchedtensor(x) for x in seeds):
+            raise ValueError(
+                "Tilefold takes no vectorize or is_grads_batched. Use torch.func.jacrev"
+            )
+        seeds = tuple(x.to_dense() if x is not None and x.is_sparse else x for x in seeds)
+        is_recorded = torch.is_grad_enabled() or torch._C._are_functorch_transforms_active()
+        if _is_watched(tensors) and not is_recorded:
             found = iter(_backward(_encoded(job), tensors, results, list(seeds), wanted))
             return None, *(next(found) if is_needed else None for is_needed in needs)
-        is_recorded = torch.is_grad_enabled() or torch._C._are_functorch_transforms_active()
-        return None, *_gradients_by(
+        shares = _gradients_by(
             run if is_recorded else _run_plainly, job, tensors, results, seeds, wanted
         )
+        for place in wanted:
+            if shares[place] is None:
+                shares[place] = torch.zeros_like(tensors[place])
+        return None, *shares
 
     @staticmethod
     def jvp(context: Any, *tangents: Array) -> None:
@@ -103,6 +122,8 @@ class _Recorded(torch.autograd.Function):  # type: ignore[misc]
         ]
         if _mapping.can_batch(job, is_mapped):
             results = _mapping.run_mapped(run, torch, job, moved, is_mapped, info.batch_size)
+        elif info.batch_size == 0:
+            raise ValueError("vmap needs at least one value of offsets, edges or a Fourier sum")
         else:
             each = [
                 run(job, [x[k] if flag else x for x, flag in zip(moved, is_mapped, strict=True)])

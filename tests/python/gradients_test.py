@@ -272,6 +272,46 @@ def test_a_score_of_minus_infinity_has_no_share(make):
     assert x.grad.tolist() == [[0, 1], [0, 0]]
 
 
+def test_a_score_of_minus_infinity_leaves_no_nan(make):
+    data = {"f": make.plain([-np.inf, 2.0]), "e": make.plain(1.0, requires_grad=True)}
+    for result, wanted in [
+        (tf.reduce("f[j] / e", data, fold="logsumexp"), -2),
+        (tf.scan("f[j] / e", data, fold="logsumexp")[1], -2),
+        (tf.reduce("e * j", data, softmax="f[j] / e"), 1),
+    ]:
+        assert torch.autograd.grad(result, data["e"])[0].item() == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize("offset", [1e7, -1e9])
+def test_softmax_keeps_its_gradient_under_large_scores(make, offset):
+    v, s = make(4, dtype=torch.float32), make.plain([0.0, 1, 2, 0]) + offset
+    tf.reduce("v[j]", {"v": v, "s": s}, softmax="s[j]").backward()
+    torch.testing.assert_close(v.grad, s.softmax(0))
+
+
+@pytest.mark.parametrize("batch", [(), ("p",), ("e", "t")])
+def test_a_small_table_in_segments(make, batch):
+    data = {"p": make(*[2] * ("p" in batch), 5), "e": make(*[2] * ("e" in batch), 3, 2, 3)}
+    data["t"] = make.plain([[2, 0, 1, 1, 7], [0, 1, 2, 2, 1]] if "t" in batch else [2, 0, 1, 1, 7])
+    ends = [0, 2, 2, 5]
+    check(tf.reduce, "sin(e[t[i], t[j]] * p[i] * p[j])", data, segments=(ends, ends), batch=batch)
+
+
+def test_second_derivatives_pass_through_abs(make):
+    x = make(3, low=0.1)
+    found = torch.autograd.functional.hessian(
+        lambda x: tf.reduce("x[i] * x[j]", {"x": x}).abs().sum(), x
+    )
+    torch.testing.assert_close(found, torch.full_like(found, 2))
+
+
+def test_numpy_data_may_have_any_strides_and_results_may_be_changed(make):
+    x = make(2)
+    y = tf.reduce("x[j] * b[j] + floor(x[j])", {"x": x, "b": np.arange(2.0)[::-1]}, fold="mean")
+    y.mul_(2).backward()
+    assert x.grad.tolist() == [1, 0]
+
+
 def test_a_formula_of_the_greatest_length_has_a_gradient():
     x = torch.ones(1, dtype=torch.float64, requires_grad=True)
     tf.tabulate("*".join(["x[i]"] * 13_000), {"x": x}).backward(torch.ones(1))
@@ -291,7 +331,7 @@ def test_a_gradient_has_the_type_of_its_array(make):
 def test_no_items_give_zeros(make, sizes, fold):
     a, b = make(sizes[0]), make(sizes[1])
     total = tf.reduce("a[i] * b[j] * b[0]", {"a": a, "b": b}, fold=fold).sum()
-    for gradient in torch.autograd.grad(total, (a, b), materialize_grads=True):
+    for gradient in torch.autograd.grad(total, (a, b)):
         assert not gradient.any()
 
 
@@ -314,10 +354,10 @@ def test_gradients_have_the_same_bits_on_every_run(make):
     ("call", "options", "cause"),
     [
         (tf.reduce, {"fold": "prod"}, "prod is not differentiable"),
-        (tf.reduce, {"fold": "argmin"}, "of integers"),
-        (tf.reduce, {"dtype": "int64"}, "of integers"),
+        (tf.reduce, {"fold": "argmin"}, "integers"),
+        (tf.reduce, {"dtype": "int64"}, "integers"),
         (tf.scan, {"fold": "max"}, "scan with max is not differentiable"),
-        (tf.histogram, {"bins": 2, "range": (0, 1)}, "of integers"),
+        (tf.histogram, {"bins": 2, "range": (0, 1)}, "integers"),
         (tf.histogram, {"bins": 2, "range": (0, 1), "weight": "0.5"}, "only chooses bins"),
     ],
 )
@@ -334,6 +374,10 @@ def test_other_refusals(make):
         tf.fourier(x.detach(), times=x)
     with pytest.raises(ValueError, match="bins requires gradients"):
         tf.histogram("x[j]", {"x": x.detach()}, bins=x.sort().values, weight="1.0")
+    with pytest.raises(ValueError, match="step requires gradients"):
+        tf.even(0, x[0], 3)
+    with pytest.raises(ValueError, match="Use torch.func.jacrev"):
+        torch.autograd.functional.jacobian(lambda x: tf.scan("x[j]", {"x": x}), x, vectorize=True)
     with pytest.raises(ValueError, match="out cannot be used"):
         tf.scan("x[j]", {"x": x}, out=torch.empty_like(x))
     with pytest.raises(ValueError, match="forward mode"):

@@ -113,6 +113,25 @@ def test_a_compiled_call_follows_its_numbers(torch, tensors):
     assert [compiled(x, s, n).item() for s, n in [(1.0, 2), (2.0, 3), (3.0, 4)]] == [9, 15, 21]
 
 
+def test_a_compiled_call_follows_its_options(torch, tensors):
+    def call(x, h):
+        sums = tf.reduce("x[j]", {"x": x}, offsets=[0, 1, x.shape[0]])
+        bins = tf.histogram("j", {"x": x}, bins=2, range=(0, h), weight="x[j]")
+        return sums + bins + tf.tabulate("i", {"x": x}, shape=(2, None))
+
+    compiled = torch.compile(call, fullgraph=True, backend="aot_eager")
+    for n in (4, 5):
+        (x,) = tensors([np.arange(float(n))])
+        assert torch.equal(compiled(x.detach(), n / 2), call(x.detach(), n / 2))
+
+
+def test_make_fx_records_a_call(torch, tensors):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    (x,) = (x.detach() for x in tensors([np.arange(3.0)]))
+    assert make_fx(lambda x: tf.scan("x[j]", {"x": x}))(x)(2 * x).tolist() == [0, 2, 6]
+
+
 MAPPED = [(0, 0, 0), (0, None, None), (None, 0, None)]
 
 
@@ -199,6 +218,24 @@ def test_jax_narrows_results_unless_it_keeps_64_bits(jax):
             found = jax.jit(jax.grad(loss_of(CALLS[name])))(p, q, s)
             wanted = differences(loss_of(CALLS[name]), arguments())[0]
             np.testing.assert_allclose(found, wanted, rtol=1e-4, atol=1e-5)
+
+
+def test_jax_differentiates_one_program_for_each_argument(jax):
+    def call(x, h):
+        return tf.reduce("h * x[j] ** 2", {"x": x, "h": h})
+
+    compiled, x = jax.jit(call), jax.numpy.arange(3.0)
+    assert jax.grad(compiled, 0)(x, 0.5).tolist() == [0, 1, 2]
+    assert jax.grad(compiled, 1)(x, 0.5) == jax.grad(call, 1)(x, 0.5) == 5
+
+
+def test_numpy_data_keeps_its_digits_while_jax_traces(jax):
+    def call(x):
+        return tf.reduce("x[j] * (t[j] - t[0])", {"x": x, "t": 1.7e9 + np.arange(3.0)})
+
+    with jax.enable_x64(False):
+        for gradient in (jax.grad(call), jax.jit(jax.grad(call)), jax.grad(jax.jit(call))):
+            assert gradient(jax.numpy.ones(3)).tolist() == [0, 1, 2]
 
 
 def test_jax_refuses_only_the_gradients_that_are_asked_for(jax):
