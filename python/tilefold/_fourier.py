@@ -26,6 +26,8 @@ class even:
     count: int
 
     def __post_init__(self) -> None:
+        if any(hasattr(x, "tracer") for x in (self.start, self.step, self.count)):
+            return  # torch.compile's placeholders. It makes another of their values.
         if _options.integer("count", self.count) < 0:
             raise ValueError(f"count must not be negative, but is {self.count}")
         start, step = _options.real("start", self.start), _options.real("step", self.step)

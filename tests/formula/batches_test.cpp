@@ -142,7 +142,7 @@ TEST_F(Segments, OfEverySizeMeetOnlyTheirOwn) {
   numbers places(a.size(), -1);
   for (std::size_t s = 0; s + 1 < of_i.size(); ++s) {
     for (int i = of_i[s]; i < of_i[s + 1]; ++i) {
-      double least = inf;
+      double least = std::numeric_limits<double>::infinity();
       for (index_t j = of_j[s]; j < of_j[s + 1]; ++j) {
         if (i >= j) continue;
         sums[i] += a[i] * b[j];

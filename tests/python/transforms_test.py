@@ -117,6 +117,7 @@ def test_a_compiled_call_follows_its_options(torch, tensors):
     def call(x, h):
         sums = tf.reduce("x[j]", {"x": x}, offsets=[0, 1, x.shape[0]])
         bins = tf.histogram("j", {"x": x}, bins=2, range=(0, h), weight="x[j]")
+        sums += tf.fourier(x, times=tf.even(0, h, len(x)), frequencies=tf.even(0, 0.1, 2)).real
         return sums + bins + tf.tabulate("i", {"x": x}, shape=(2, None))
 
     compiled = torch.compile(call, fullgraph=True, backend="aot_eager")

@@ -77,7 +77,7 @@ plan run_on_cpu(const request& job, const formula::executor& on) {
   if (on.report != nullptr) print_loops(*on.report, job, offsets.empty());
   if (job.is_idle()) return {.executor = "cpu"};
   // Sums that were added to some batches could not be taken back.
-  if (on.caller != nullptr && !options.dry && !(job.accumulates && job.batches > 1)) {
+  if (on.caller != nullptr && !options.dry && (!job.accumulates || job.batches == 1)) {
     constexpr double long_cost = 0x1p29;  // for each thread: about a tenth of a second
     const int threads = threads_for(enough_tasks, options.threads);
     if (job.items() * static_cast<double>(job.batches) * job.item_cost() >

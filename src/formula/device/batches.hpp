@@ -58,9 +58,8 @@ struct batch_mover {
     if (pointer == nullptr) return nullptr;
     const index_t place = bit_cast<index_t>(pointer) - scratch;
     const index_t step = place >= 0 && place < scratch_bytes ? scratch_bytes : output_bytes;
-    auto* const bytes =
-        const_cast<char*>(static_cast<const char*>(static_cast<const void*>(pointer)));
-    return static_cast<T*>(static_cast<void*>(bytes + batch_number() * step));
+    auto* const bytes = const_cast<char*>(reinterpret_cast<const char*>(pointer));
+    return reinterpret_cast<T*>(bytes + batch_number() * step);
   }
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses)

@@ -86,6 +86,7 @@ struct segmented_kernel {
     constexpr int most_targets = pair_shape(sizes_of<Job>()).most_targets;
     constexpr int tile = segment_tile(sizes_of<Job>());
     constexpr index_t few_rows = 8;
+    constexpr index_t few_columns = index_t{2} * warp_lanes;
     const index_t unit = first_unit + blockIdx.x;
     const index_t s = last_that_holds(index_t{0}, map.count,
                                       [&](index_t k) { return map.first_unit(k) <= unit; });
@@ -114,7 +115,7 @@ struct segmented_kernel {
       if (2 * (bottom - top) > index_t{most_targets} * warp_lanes)
         return fold_pairs<most_targets, tile>(job, {top, bottom}, columns, deliver);
     }
-    const bool is_flat = bottom - top <= few_rows && columns.end - columns.begin > 2 * warp_lanes;
+    const bool is_flat = bottom - top <= few_rows && columns.end - columns.begin > few_columns;
     TILEFOLD_ROLLED
     for (index_t i = top; i < bottom; i += is_flat ? 1 : warp_lanes) {
       if (is_flat) {
@@ -131,7 +132,7 @@ struct segmented_kernel {
   template <class Job>
   TILEFOLD_DEVICE TILEFOLD_INLINE static job_state<Job> fold_along(const Job& job, index_t i,
                                                                    range columns) {
-    constexpr index_t run = 64 * warp_lanes;
+    constexpr index_t run = index_t{64} * warp_lanes;
     const typename Job::target_type target = job.targets[i];
     accumulator<fold_of<Job>> total;
     total.start(job.fold);

@@ -22,6 +22,7 @@ class formula_launcher : public basic_launcher<formula_kernels> {
                ? bytes_each
                : round_up(bytes_each, scratch_alignment) * mover_.count + shared_bytes_;
   }
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method)
   char* scratch(index_t bytes) {
     char* const first = basic_launcher::scratch(scratch_for(bytes));
     mover_.scratch = bit_cast<index_t>(first);
