@@ -26,7 +26,7 @@ class even:
     count: int
 
     def __post_init__(self) -> None:
-        if any(hasattr(x, "tracer") for x in (self.start, self.step, self.count)):
+        if any(type(x).__name__ == "Proxy" for x in (self.start, self.step, self.count)):
             return  # torch.compile's placeholders. It makes another of their values.
         if _options.integer("count", self.count) < 0:
             raise ValueError(f"count must not be negative, but is {self.count}")

@@ -5,7 +5,7 @@ import numbers
 import operator
 import re
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, SupportsFloat, SupportsIndex
 
 import numpy as np
 
@@ -72,7 +72,9 @@ def integer(name: str, value: Any) -> int:
 
 
 def real(name: str, value: Any) -> float:
-    if not hasattr(type(value), "__float__") or getattr(value, "shape", ()) != ():
+    if isinstance(value, (int, float)):  # as torch.compile's symbols are, which have no attributes
+        return float(value)
+    if not isinstance(value, (SupportsFloat, SupportsIndex)) or getattr(value, "shape", ()) != ():
         raise TypeError(f"{name} must be a number, but is {_described(value)}")
     if getattr(value, "requires_grad", False):
         raise ValueError(f"{name} requires gradients, but can have none. Use .detach()")

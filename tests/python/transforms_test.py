@@ -121,9 +121,9 @@ def test_a_compiled_call_follows_its_options(torch, tensors):
         return sums + bins + tf.tabulate("i", {"x": x}, shape=(2, None))
 
     compiled = torch.compile(call, fullgraph=True, backend="aot_eager")
-    for n in (4, 5):
+    for n, h in [(4, 2.0), (5, 2.5), (5, 3)]:
         (x,) = tensors([np.arange(float(n))])
-        assert torch.equal(compiled(x.detach(), n / 2), call(x.detach(), n / 2))
+        assert torch.equal(compiled(x.detach(), h), call(x.detach(), h))
 
 
 def test_make_fx_records_a_call(torch, tensors):
