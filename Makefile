@@ -31,7 +31,7 @@ energy guide:
 	$(COMPILE) --target $@
 
 configure-tests: $(PYTHON_READY)
-	$(NEED) git libgtest-dev libgmock-dev libboost-context-dev
+	$(NEED) git libgtest-dev libgmock-dev libboost-context-dev libopenmpi-dev openmpi-bin
 	$(CONFIGURE) -DTILEFOLD_TESTS=ON -DTILEFOLD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON_TOOLS)/python
 
 test: configure-tests

@@ -12,11 +12,13 @@
 #include <nanobind/stl/vector.h>
 
 #include <sstream>
+#include <unordered_map>
 
 #include "arrays.hpp"
 #include "call.hpp"
 #include "caller.hpp"
 #include "gil.hpp"
+#include "ranks.hpp"
 
 namespace tilefold::python {
 namespace {
@@ -24,18 +26,52 @@ namespace {
 namespace engine = detail::engine;
 using text = std::string;
 
+/// The package remembers its checked calls, so one that comes again is the same object.
+std::shared_ptr<const call> stated_in(const nb::tuple& fields) {
+  using known_calls = std::unordered_map<PyObject*, std::pair<nb::object, std::shared_ptr<call>>>;
+  static auto& known = *new known_calls;  // guarded by the GIL, which is gone at exit
+  if (const auto found = known.find(fields.ptr()); found != known.end()) return found->second.second;
+  const auto made = std::make_shared<call>();
+  made->read_with([&, k = 0]<class Field>(const char*, Field& field) mutable {
+    field = nb::cast<Field>(fields[k++]);
+  });
+  if (constexpr std::size_t most = 256; known.size() >= most) known.clear();
+  known[fields.ptr()] = {fields, made};
+  return made;
+}
+
+/// What `tilefold._setting.Setting` holds. Its handles last as long as it does.
+struct setting {
+  bool explains = false;
+  nb::handle watcher, ranks;
+  std::optional<index_t> memory;
+  std::vector<text> split;
+
+  setting(const std::optional<nb::handle>& given, formula::data& names) {
+    if (!given) return;
+    explains = nb::cast<bool>(given->attr("explains"));
+    for (const auto& [name, held] : {std::pair("watcher", &watcher), {"ranks", &ranks}}) {
+      if (const nb::object value = given->attr(name); !value.is_none()) *held = value;
+    }
+    memory = nb::cast<std::optional<index_t>>(given->attr("memory"));
+    split = nb::cast<std::vector<text>>(given->attr("split"));
+    for (const auto [name, dtype] : nb::cast<nb::dict>(given->attr("read_as"))) {
+      std::get<formula::array>(names.at(nb::cast<text>(name)).value).read_as =
+          type_with(nb::cast<std::string_view>(dtype), &named_type::name);
+    }
+  }
+};
+
 /// A call's arguments, whose arrays `array_of` converts.
 struct arguments {
-  call stated;
+  std::shared_ptr<const call> stated;
   formula::data names;
   std::vector<formula::array> guides;
 
   template <class ArrayOf>
   arguments(const nb::tuple& fields, const nb::dict& data, const nb::list& arrays,
-            const ArrayOf& array_of) {
-    stated.read_with([&, k = 0]<class Field>(const char*, Field& field) mutable {
-      field = nb::cast<Field>(fields[k++]);
-    });
+            const ArrayOf& array_of)
+      : stated(stated_in(fields)) {
     for (const auto [name, value] : data) {
       formula::datum& datum = names[nb::cast<text>(name)];
       if (nb::isinstance<nb::int_>(value)) {
@@ -52,11 +88,11 @@ struct arguments {
 
 text run(const nb::tuple& fields, const nb::dict& data, const nb::list& guides,
          const nb::list& outputs, std::optional<std::uintptr_t> stream, std::optional<int> device,
-         bool waits, bool explains, const nb::handle& allocate,
-         const std::optional<nb::handle>& watch, const nb::handle& transform) {
+         bool waits, const nb::handle& allocate,
+         const std::optional<nb::handle>& setting_or_none, const nb::handle& transform) {
   borrowed_arrays held;
-  const arguments given(fields, data, guides,
-                        [&](nb::handle capsule) { return held.add(capsule); });
+  arguments given(fields, data, guides, [&](nb::handle capsule) { return held.add(capsule); });
+  setting around(setting_or_none, given.names);
   formula::output to;
   for (const nb::handle capsule : outputs) to.arrays.push_back(held.add(capsule, true));
 
@@ -66,7 +102,7 @@ text run(const nb::tuple& fields, const nb::dict& data, const nb::list& guides,
   caller.watch = [&](double done) {
     gil.retake_for([&] {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      if (watch) (*watch)(done);
+      if (around.watcher) around.watcher(done);
     });
   };
   caller.transform = [&](const formula::array& signal, const formula::array& spectrum) {
@@ -80,9 +116,12 @@ text run(const nb::tuple& fields, const nb::dict& data, const nb::list& guides,
   // NOLINTNEXTLINE(performance-no-int-to-ptr): frameworks give their streams as integers
   auto on = stream ? formula::executor(gpu{reinterpret_cast<CUstream_st*>(*stream)}) : cpu{};
   on.caller = &caller;
+  on.memory = around.memory;
+  on.split = std::move(around.split);
+  if (around.ranks) on.ranks = std::make_shared<python_ranks>(around.ranks, gil, stream.has_value());
   std::optional<std::ostringstream> report;
-  if (explains) on = formula::explain(on, report.emplace());
-  const auto start = [&] { given.stated.run(on, given.names, given.guides, to); };
+  if (around.explains) on = formula::explain(on, report.emplace());
+  const auto start = [&] { given.stated->run(on, given.names, given.guides, to); };
   device ? engine::with_gpu(*device, std::cref(start)) : start();
   return report ? report->str() : text();
 }
@@ -100,7 +139,7 @@ nb::tuple outline(const nb::tuple& fields, const nb::dict& data, const nb::list&
   caller.outlines = &found;
   formula::executor on = plan_only{cpu{}};
   on.caller = &caller;
-  given.stated.run(on, given.names, given.guides, {});
+  given.stated->run(on, given.names, given.guides, {});
 
   nb::list steps;
   nb::list outputs;

@@ -89,6 +89,12 @@ else()
 endif()
 
 add_subdirectory(formula)
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI COMPONENTS CXX)
+# More ranks than cores, which yield as they wait, and perhaps as root in a container.
+set(mpi_environment OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+    OMPI_MCA_mpi_yield_when_idle=1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMP_NUM_THREADS=1)
+add_subdirectory(mpi)
 include(docs.cmake)
 
 if(TARGET _core)

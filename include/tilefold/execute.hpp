@@ -23,6 +23,10 @@ inline constexpr bool is_executor = one_of<Executor, reference, cpu, gpu>;
 template <class Executor>
 inline constexpr bool is_executor<plan_only<Executor>> = is_executor<Executor>;
 
+/// mpi.hpp has its own overload of each call, for `distributed`.
+template <class Executor>
+concept of_one_rank = !requires { typename Executor::local_type; };
+
 /// Runs nothing, but has nvcc refuse `__device__` code, which on the host would end the process.
 template <class Job>
 auto check_host_code(const Job& job) {

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <iosfwd>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string_view>
@@ -18,9 +19,12 @@
 // IWYU pragma: end_exports
 
 #pragma GCC visibility push(default)
-namespace tilefold::detail::engine {
+namespace tilefold::detail {
+class communicator;
+namespace engine {
 struct caller;
 }
+}  // namespace tilefold::detail
 
 namespace tilefold::formula {
 
@@ -30,11 +34,15 @@ class error : public std::invalid_argument {
   using std::invalid_argument::invalid_argument;
 };
 
-/// Made from `tf::cpu`, `tf::gpu`, a `tf::plan_only` of either, or `explain`.
+/// Made from `tf::cpu`, `tf::gpu`, a `tf::plan_only` of either, `explain`, `within`, or mpi.hpp's
+/// `split`.
 struct executor {
   std::variant<cpu, gpu> on;
   bool plans_only = false;
   std::ostream* report = nullptr;
+  std::optional<index_t> memory;
+  std::shared_ptr<detail::communicator> ranks;
+  std::vector<std::string> split;
   const detail::engine::caller* caller = nullptr;  ///< for the Python package alone
 
   executor(cpu given) : on(given) {}
@@ -47,6 +55,13 @@ struct executor {
 inline executor explain(executor on, std::ostream& report) {
   on.plans_only = true;
   on.report = &report;
+  return on;
+}
+
+/// Has a call allocate at most so many bytes, by running in pieces. On a GPU, the default for
+/// arrays in host memory is half of the card's.
+inline executor within(executor on, index_t bytes) {
+  on.memory = bytes;
   return on;
 }
 

@@ -62,7 +62,7 @@ inline namespace TILEFOLD_MODE {
 
 /// `output[k]` becomes the sum over j of `values[j] * exp(-2 pi i frequencies[k] * times[j])`, or
 /// its real part if the output is real. Either axis may be a `tf::even`.
-template <class Executor, class Values, class Times, class Frequencies, class Output>
+template <detail::of_one_rank Executor, class Values, class Times, class Frequencies, class Output>
 auto fourier_sum(const Executor& executor, Values&& values, Times&& times,
                  Frequencies&& frequencies, Output&& output) {
   using namespace detail;
@@ -97,7 +97,7 @@ auto fourier_sum(const Executor& executor, Values&& values, Times&& times,
 
 /// The DFT of n values: the times are 0 to n - 1, and frequency k is k / n. `output` holds all n
 /// results, or the first n / 2 + 1.
-template <class Executor, class Values, class Output>
+template <detail::of_one_rank Executor, class Values, class Output>
 auto fourier_sum(const Executor& executor, Values&& values, Output&& output) {
   const index_t count = detail::as_sequence("values", values).size();
   const index_t wanted = detail::as_sink(output).size();

@@ -15,6 +15,10 @@ inline std::ostream& operator<<(std::ostream& out, const plan& chosen) {
   std::ostringstream text;
   text << executor << ' ' << chosen.kernel;
   if (*chosen.reason != '\0') text << " (" << chosen.reason << ')';
+  if (chosen.memory_bytes > 0) {
+    text << ", " << chosen.pieces << (chosen.pieces == 1 ? " piece" : " pieces") << " within "
+         << chosen.memory_bytes << " B";
+  }
   if (executor == "reference" || chosen.grid == 0) return out << text.str();
   text << ": ";
   if (executor == "gpu") text << "lanes " << chosen.lanes << ", ";

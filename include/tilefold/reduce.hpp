@@ -58,7 +58,7 @@ inline namespace TILEFOLD_MODE {
 
 /// `output[i]` becomes the fold, over the elements x of row i of `input`, of `f(x)`. The fold is a
 /// sum by default. With no callable, the elements themselves are folded.
-template <class Executor, class Input, class Output, class F = detail::unchanged,
+template <detail::of_one_rank Executor, class Input, class Output, class F = detail::unchanged,
           class Fold = detail::default_fold>
 auto reduce_rows(const Executor& executor, Input&& input, Output&& output, F f = {},
                  Fold fold = {}) {
@@ -89,7 +89,7 @@ auto reduce_rows(const Executor& executor, Input&& input, Output&& output, F f =
 }
 
 /// `output[i]` becomes the fold, over all j, of `f(targets[i], sources[j])`: a sum by default.
-template <class Executor, class Targets, class Sources, class Output, class F,
+template <detail::of_one_rank Executor, class Targets, class Sources, class Output, class F,
           class Fold = detail::default_fold>
 auto reduce_pairs(const Executor& executor, Targets&& targets, Sources&& sources, Output&& output,
                   F f, Fold fold = {}) {

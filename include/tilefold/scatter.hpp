@@ -91,7 +91,7 @@ inline namespace TILEFOLD_MODE {
 
 /// Each item adds `pulse(item, bin)` to the `width` bins from `first(item)` on, where `output` has
 /// them. A real `first` is rounded down. `pulse` may be a `tf::box`.
-template <class Executor, class Items, class Output, class First, class Pulse>
+template <detail::of_one_rank Executor, class Items, class Output, class First, class Pulse>
 auto scatter_windows(const Executor& executor, Items&& items, Output&& output, First first,
                      index_t width, Pulse pulse) {
   detail::check_executor<Executor, Items, Output>();
@@ -121,7 +121,7 @@ auto scatter_windows(const Executor& executor, Items&& items, Output&& output, F
 /// Counts the items by the bin that `value(item)` falls in, or sums their `weight(item)`. `edges`
 /// is a `tf::even_edges`, or a sequence one longer than `output`. With no callables, the items are
 /// the values, or a zip of the values and their weights.
-template <class Executor, class Items, class Output, class Edges, class Value = detail::item_value,
+template <detail::of_one_rank Executor, class Items, class Output, class Edges, class Value = detail::item_value,
           class Weight = detail::no_weight>
 auto histogram(const Executor& executor, Items&& items, Output&& output, const Edges& edges,
                Value value = {}, [[maybe_unused]] Weight weight = {}) {

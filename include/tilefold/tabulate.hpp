@@ -25,7 +25,7 @@ inline namespace TILEFOLD_MODE {
 /// `output(i, j)` becomes `f(rows[i], columns[j])`, or stays as it is where that is `tf::none`.
 /// `output` is a matrix, or a flat array that takes one row after another. An element that `map` or
 /// `generate` computes is reused for a whole tile of results.
-template <class Executor, class Rows, class Columns, class Output, class F>
+template <detail::of_one_rank Executor, class Rows, class Columns, class Output, class F>
 auto tabulate(const Executor& executor, Rows&& rows, Columns&& columns, Output&& output, F f) {
   detail::check_executor<Executor, Rows, Columns, Output>();
   detail::check_outlives<Output>();

@@ -12,6 +12,12 @@ out
     An array to overwrite and return, or a tuple with one for each fold.
 device
     "cpu" or "gpu". By default, where the data lives.
+memory
+    The most that the call allocates, as bytes or as text such as "2GB". Arrays in host memory go
+    through the GPU in pieces that fit. By default, half of the card's memory.
+comm, split
+    An mpi4py communicator, and the names of the arrays of which each rank passes its own slice.
+    A rank gets its slice of the result, or all the bins.
 
 Every call with a formula also takes these:
 

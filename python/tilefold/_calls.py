@@ -4,13 +4,14 @@ import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
-from . import _options
+from . import _options, _scale
 from ._job import SEGMENTS
 from ._kinds import Array
 from ._operands import execute
 
 Data: TypeAlias = Mapping[str, Any]
 Device: TypeAlias = Literal["cpu", "gpu"] | None
+Memory: TypeAlias = int | float | str | None
 Names: TypeAlias = str | Sequence[str]
 Shape: TypeAlias = tuple[int | None, int | None] | None
 
@@ -37,6 +38,9 @@ def reduce(
     device: Device = None,
     dtype: Any = None,
     shape: Shape = None,
+    memory: Memory = None,
+    comm: Any = None,
+    split: Names | None = None,
 ) -> Any:
     """Folds the formula over j, for each i. The result's axes are (i, keep, vector).
 
@@ -61,6 +65,8 @@ def reduce(
     >>> reduce("a[i] * b[j]", {"a": [1, 2, 3], "b": [1, 10, 100]}, segments=([0, 2, 3], [0, 1, 3]))
     array([  1,   2, 330])
     """
+    if memory is not None or comm is not None or split is not None:
+        return _scale.run(reduce, locals())
     guides = {} if offsets is None else {"offsets": offsets}
     if segments is not None:
         both = _options.pair("segments", segments, "(offsets of i, offsets of j)")
@@ -88,6 +94,9 @@ def scan(
     device: Device = None,
     dtype: Any = None,
     shape: Shape = None,
+    memory: Memory = None,
+    comm: Any = None,
+    split: Names | None = None,
 ) -> Any:
     """Keeps a running fold of the formula along j. The result's axes are (i, j, vector).
 
@@ -108,6 +117,8 @@ def scan(
     >>> scan("a * x[j]", {"x": [4, 4, 0], "a": 0.5}, decay="1 - a")
     array([2. , 3. , 1.5])
     """
+    if memory is not None or comm is not None or split is not None:
+        return _scale.run(scan, locals())
     guides = {} if offsets is None else {"offsets": offsets}
     call = _options.checked(
         _SCAN,
@@ -136,6 +147,9 @@ def tabulate(
     device: Device = None,
     dtype: Any = None,
     shape: Shape = None,
+    memory: Memory = None,
+    comm: Any = None,
+    split: Names | None = None,
 ) -> Any:
     """Gives the formula at every i and j. The result's axes are (i, j, vector).
 
@@ -143,6 +157,8 @@ def tabulate(
     array([[10, 11, 12],
            [20, 21, 22]])
     """
+    if memory is not None or comm is not None or split is not None:
+        return _scale.run(tabulate, locals())
     call = _options.checked(_TABULATE, "tabulate", formula, batch, device, dtype, shape)
     return execute(call, _options.data(data, formula), (), out)[0]
 
@@ -161,6 +177,9 @@ def scatter(
     device: Device = None,
     dtype: Any = None,
     shape: Shape = None,
+    memory: Memory = None,
+    comm: Any = None,
+    split: Names | None = None,
 ) -> Any:
     """For every i and j, adds the formula to a window of bins k. The axes are (bins, vector).
 
@@ -175,6 +194,8 @@ def scatter(
     >>> scatter("h[j]", {"t": [0, 2], "h": [1, 10]}, start="t[j]", width=3, bins=4)
     array([ 1,  1, 11, 10])
     """
+    if memory is not None or comm is not None or split is not None:
+        return _scale.run(scatter, locals())
     call = _options.checked(
         _SCATTER,
         "scatter",
@@ -206,6 +227,9 @@ def histogram(
     device: Device = None,
     dtype: Any = None,
     shape: Shape = None,
+    memory: Memory = None,
+    comm: Any = None,
+    split: Names | None = None,
 ) -> Any:
     """Counts the formula's values over all i and j, in the bins of `numpy.histogram`.
 
@@ -222,6 +246,8 @@ def histogram(
     >>> histogram("abs(x[i] - x[j])", {"x": [0, 1, 3]}, bins=4, range=(0, 4), where="i < j")
     array([0, 1, 1, 1])
     """
+    if memory is not None or comm is not None or split is not None:
+        return _scale.run(histogram, locals())
     has_edges = not isinstance(bins, (numbers.Number, str, type(None)))
     if has_edges == (range is not None):
         raise ValueError("bins must be a count, with range=(low, high), or edges, with no range")

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 import numpy.typing as npt
 
 from ._job import Call
+from ._setting import Setting
 
 # A DLPack capsule, which serves once.
 _Capsule: TypeAlias = object
@@ -15,7 +16,7 @@ version: str
 
 class FormulaError(ValueError): ...
 
-# Gives the explanation if the call `explains`.
+# Gives the explanation if the setting `explains`.
 def run(
     call: Call,
     data: Mapping[str, int | float | _Capsule],
@@ -24,9 +25,8 @@ def run(
     stream: int | None,  # None for the CPU
     device: int | None,  # None for the current one
     waits: bool,
-    explains: bool,
     allocate: Callable[[list[int], str], _Capsule],  # where there are no outputs
-    watch: Callable[[float], object] | None,
+    setting: Setting | None,
     transform: Callable[[npt.NDArray[Any], npt.NDArray[Any]], None],  # the CPU's FFT
     /,
 ) -> str: ...

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from . import _options
-from ._calls import Device
+from . import _options, _scale
+from ._calls import Device, Memory, Names
 from ._kinds import Array
 from ._operands import execute
 
@@ -54,6 +54,9 @@ def fourier(
     frequencies: Array | even | None = None,
     out: Array | None = None,
     device: Device = None,
+    memory: Memory = None,
+    comm: Any = None,
+    split: Names | None = None,
 ) -> Any:
     """Gives each frequency f the sum over j of values[j] * exp(-2 pi I f times[j]).
 
@@ -66,6 +69,8 @@ def fourier(
     >>> abs(fourier([1, 1], times=[0.0, 0.25], frequencies=even(0, 2, 3))).round(9)
     array([2., 0., 2.])
     """
+    if memory is not None or comm is not None or split is not None:
+        return _scale.run(fourier, locals())
     if values is None:
         raise TypeError("values must be an array, but is None")
     axes = {"times": times, "frequencies": frequencies}

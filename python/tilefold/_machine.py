@@ -66,6 +66,12 @@ def require_cufft() -> None:
 os.register_at_fork(after_in_child=require_gpu.cache_clear)
 
 
+@functools.cache
+def gpu_for(local_rank: int) -> int | None:
+    """A machine's ranks take its GPUs in turn."""
+    return local_rank % len(_list_gpus()) if has_gpu() else None
+
+
 def has_gpu() -> bool:
     """Whether calls can run on a GPU. `tilefold info` says why not. This starts CUDA."""
     try:

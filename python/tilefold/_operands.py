@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
-from . import _core, _machine, _options, _watch
+from . import _core, _machine, _options, _setting
 from ._job import Call, Job
 from ._kinds import BY_TYPE, NUMPY, PER_THREAD_STREAM, Array, Kind, kind_of
 
@@ -37,7 +37,8 @@ def execute(
     """
     if out is None and call.accumulate:
         raise ValueError("accumulate adds to out, but out is missing")
-    explains = _watch.explaining.get()
+    setting = _setting.current.get()
+    explains = setting is not None and setting.explains
     lent: dict[str, object] = {}
     operands: list[Operand] = []
     given: Iterable[tuple[Any, Any]] = data.items()
@@ -100,9 +101,12 @@ def execute(
 
     def allocate(shape: list[int], dtype: str) -> object:
         try:
-            result = maker.empty(shape, dtype, like)
-            if call.guides and call.leaves_gaps():
-                maker.clear(result)
+            if setting is not None and setting.zeros and maker is NUMPY:
+                result = setting.zeros(shape, dtype)
+            else:
+                result = maker.empty(shape, dtype, like)
+                if call.guides and call.leaves_gaps():
+                    maker.clear(result)
             made.append((result, shape))
             return maker.lend(result)
         except RuntimeError as error:
@@ -111,9 +115,10 @@ def execute(
             raise MemoryError(f"no room for a {dtype} result of shape {tuple(shape)}") from error
 
     on = None if stream is None else gpu
-    watcher = _watch.watcher.get()
+    if setting is not None and setting.ranks and on is None and stream is not None:
+        on = _machine.gpu_for(setting.ranks.local_rank)
     said = _core.run(
-        call, lent, lent_guides, outputs, stream, on, waits, explains, allocate, watcher, _transform
+        call, lent, lent_guides, outputs, stream, on, waits, allocate, setting, _transform
     )
     if explains:
         return [said.rstrip()]
@@ -151,6 +156,11 @@ def _traced(
     if out is not None:
         raise ValueError(
             f"out cannot be used while {kind.name} records gradients, maps or compiles"
+        )
+    if (setting := _setting.current.get()) and (setting.memory or setting.ranks):
+        raise ValueError(
+            f"a call with {'comm' if setting.ranks else 'memory'}= has no gradients, and cannot be "
+            f"used while {kind.name} records them, maps or compiles. Detach its arrays"
         )
     tracer = importlib.import_module(kind.tracer, __package__)
     job, arrays = Job.of(

@@ -13,21 +13,24 @@ from ._job import Call
 from ._kinds import dtype_name
 
 
-def checked(names: tuple[str, ...], *values: Any) -> Call:
+def checked(fields: tuple[str, ...], *values: Any) -> Call:
     """A Call from the options of these names. Checking takes microseconds, so it is remembered."""
-    if _LASTING.issuperset(map(type, values)):
-        return _remembered(names, *values)
-    return _checked(names, *values)
+    if not _LASTING.issuperset(map(type, values)):
+        for value in values:
+            kind = type(value)
+            if kind not in _LASTING and not (kind is tuple and _ITEMS.issuperset(map(type, value))):
+                return _checked(fields, *values)
+    return _remembered(fields, *values)
 
 
-def _checked(names: tuple[str, ...], *values: Any) -> Call:
-    fields: dict[str, Any] = {}
-    for name, value in zip(names, values, strict=True):
+def _checked(fields: tuple[str, ...], *values: Any) -> Call:
+    found: dict[str, Any] = {}
+    for name, value in zip(fields, values, strict=True):
         if name == "shape":
-            fields["rows"], fields["columns"] = (None, None) if value is None else _shape(value)
+            found["rows"], found["columns"] = (None, None) if value is None else _shape(value)
         elif value is not None or name not in _OPTIONAL:
-            fields[name] = _CHECKS[name](name, value)
-    return Call(**fields)
+            found[name] = _CHECKS[name](name, value)
+    return Call(**found)
 
 
 _remembered = functools.lru_cache(maxsize=256, typed=True)(_checked)
@@ -95,7 +98,7 @@ def pair(name: str, value: Any, meaning: str) -> tuple[Any, Any]:
     return first, second
 
 
-def _names(name: str, value: Any) -> tuple[str, ...]:
+def names(name: str, value: Any) -> tuple[str, ...]:
     """One, or a list of them."""
     if isinstance(value, (tuple, list)):
         return tuple(text(f"each name in {name}", one) for one in value)
@@ -132,13 +135,14 @@ def _described(value: object) -> str:
 
 
 _LASTING = {str, int, bool, type(None)}
+_ITEMS = _LASTING - {bool}  # of a tuple, which the cache compares by value alone
 _OPTIONAL = {"where", "softmax", "decay", "weight", "keep", "batch", "dtype", "device"}
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(("operation", "formula", "start"), text),
     **dict.fromkeys(("where", "softmax", "decay", "weight"), _formula),
     **dict.fromkeys(("keep", "width", "bins"), integer),
     **dict.fromkeys(("reverse", "exclusive", "accumulate"), _flag),
-    **dict.fromkeys(("fold", "batch"), _names),
+    **dict.fromkeys(("fold", "batch"), names),
     "dtype": _dtype,
     "device": _device,
 }

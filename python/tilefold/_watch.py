@@ -1,16 +1,14 @@
 """Ways to look into the calls that this thread makes."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import ParamSpec
+
+from . import _setting
 
 Arguments = ParamSpec("Arguments")
 
 _HOMES_OF_CALLS = ("tilefold._calls", "tilefold._fourier")
-
-explaining = ContextVar("explaining", default=False)
-watcher: ContextVar[Callable[[float], object] | None] = ContextVar("watcher", default=None)
 
 
 class Explanation(str):
@@ -36,18 +34,10 @@ def explain(
     """
     if getattr(call, "__module__", None) not in _HOMES_OF_CALLS or isinstance(call, type):
         raise TypeError("explain takes the call first, as in tf.explain(tf.reduce, formula, data)")
-    token = explaining.set(True)
-    try:
+    with _setting.changed(explains=True):
         return Explanation(call(*arguments, **options))
-    finally:
-        explaining.reset(token)
 
 
-@contextmanager
-def progress(callback: Callable[[float], object]) -> Iterator[None]:
+def progress(callback: Callable[[float], object]) -> AbstractContextManager[None]:
     """Has long calls report the share of their work that is done, several times a second."""
-    token = watcher.set(callback)
-    try:
-        yield
-    finally:
-        watcher.reset(token)
+    return _setting.changed(watcher=callback)

@@ -9,10 +9,12 @@ join_sources(front front.cpp arrays.cpp calls.cpp explain.cpp fourier.cpp graph.
              prepared.cpp request.cpp rewrite.cpp syntax.cpp typing.cpp gpu/cache.cpp gpu/result_source.cpp gpu/source.cpp gpu/writer.cpp)
 join_sources(interpreter interpreter.cpp functions.cpp cpu/reduce.cpp cpu/run.cpp cpu/scatter.cpp cpu/stage.cpp
              cpu/tabulate.cpp cpu/walker.cpp)
-add_library(formula_host OBJECT ${front} ${interpreter} cpu/scan.cpp cpu/fourier.cpp)
+join_sources(pieces pieces.cpp cpu/workplace.cpp pieces/budget.cpp pieces/of_formula.cpp pieces/of_fourier.cpp pieces/parts.cpp
+             pieces/piece.cpp pieces/runs.cpp pieces/shares.cpp pieces/split.cpp pieces/stream.cpp pieces/team.cpp)
+add_library(formula_host OBJECT ${front} ${interpreter} ${pieces} cpu/scan.cpp cpu/fourier.cpp)
 target_link_libraries(formula_host PUBLIC tilefold tilefold::fftw)
 target_include_directories(formula_host PUBLIC .)
-set_source_files_properties(${front} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+set_source_files_properties(${front} ${pieces} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 add_library(tilefold_formula SHARED)
 add_library(tilefold::formula ALIAS tilefold_formula)
@@ -40,7 +42,7 @@ target_include_directories(formula_compiler PRIVATE .)
 target_compile_definitions(formula_compiler PUBLIC TILEFOLD_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
 
 # nvcc compiles no kernel here but CUB's.
-join_sources(launches launches.cu gpu/fourier.cu gpu/launch.cu gpu/run.cu)
+join_sources(launches launches.cu gpu/fourier.cu gpu/launch.cu gpu/run.cu gpu/workplace.cu)
 join_sources(runtime runtime.cpp gpu/load.cpp gpu/machine.cpp)
 target_sources(tilefold_formula PRIVATE ${launches} ${runtime})
 # With that PTX they run wherever NVRTC's kernels do, whatever GPU the library was built for.

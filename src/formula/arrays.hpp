@@ -94,6 +94,11 @@ struct named_array : array {
   bool is_dense() const;
   /// Of an array that is not empty.
   footprint touched() const;
+  /// The bytes that it spans before its first element, and in all.
+  std::pair<index_t, index_t> span() const {
+    const footprint all = touched();
+    return {bit_cast<index_t>(data) - all.lowest, all.end() - all.lowest};
+  }
   template <class T>
   T* first() const {
     return static_cast<T*>(const_cast<void*>(data));

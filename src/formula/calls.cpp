@@ -155,6 +155,15 @@ prepared prepare(std::string_view formula, const formula::data& names, const for
   return call.finish("histogram");
 }
 
+template <class Options>
+auto preparer_of(const std::string_view& formula, const formula::output& to, const Options& given) {
+  return [&](const formula::data& names, [[maybe_unused]] const std::optional<array>& offsets) {
+    Options options = given;
+    if constexpr (requires { options.offsets; }) options.offsets = offsets;
+    return prepare(formula, names, to, options);
+  };
+}
+
 }  // namespace
 }  // namespace detail::engine
 
@@ -169,7 +178,7 @@ plan reduce(const executor& on, std::string_view formula, const data& names, con
   return run_call(signature(call_kind::reduce, formula, names, to, fold, where, keep, offsets,
                             dtype, shape, batch, segments, softmax),
                   {on, names, to, offsets, segments},
-                  [&] { return prepare(formula, names, to, options); });
+                  preparer_of(formula, to, options));
 }
 
 plan scan(const executor& on, std::string_view formula, const data& names, const output& to,
@@ -177,14 +186,14 @@ plan scan(const executor& on, std::string_view formula, const data& names, const
   const auto& [fold, decay, reverse, exclusive, offsets, dtype, shape, batch] = options;
   return run_call(signature(call_kind::scan, formula, names, to, fold, decay, reverse, exclusive,
                             offsets, dtype, shape, batch),
-                  {on, names, to, offsets}, [&] { return prepare(formula, names, to, options); });
+                  {on, names, to, offsets}, preparer_of(formula, to, options));
 }
 
 plan tabulate(const executor& on, std::string_view formula, const data& names, const output& to,
               const tabulate_options& options) {
   const auto& [dtype, shape, batch] = options;
   return run_call(signature(call_kind::tabulate, formula, names, to, dtype, shape, batch),
-                  {on, names, to, {}}, [&] { return prepare(formula, names, to, options); });
+                  {on, names, to, {}}, preparer_of(formula, to, options));
 }
 
 plan scatter(const executor& on, std::string_view formula, const data& names, const output& to,
@@ -192,7 +201,7 @@ plan scatter(const executor& on, std::string_view formula, const data& names, co
   const auto& [start, width, bins, where, accumulate, dtype, shape, batch] = options;
   return run_call(signature(call_kind::scatter, formula, names, to, start, width, bins, where,
                             accumulate, dtype, shape, batch),
-                  {on, names, to, {}}, [&] { return prepare(formula, names, to, options); });
+                  {on, names, to, {}}, preparer_of(formula, to, options));
 }
 
 plan histogram(const executor& on, std::string_view formula, const data& names, const output& to,
@@ -200,7 +209,7 @@ plan histogram(const executor& on, std::string_view formula, const data& names, 
   const auto& [bins, range, edges, weight, where, accumulate, dtype, shape, batch] = options;
   return run_call(signature(call_kind::histogram, formula, names, to, bins, range, edges, weight,
                             where, accumulate, dtype, shape, batch),
-                  {on, names, to, edges}, [&] { return prepare(formula, names, to, options); });
+                  {on, names, to, edges}, preparer_of(formula, to, options));
 }
 
 }  // namespace formula

@@ -13,6 +13,13 @@ struct fourier_request {
   named_array values;
   axis times, frequencies;
   named_array output;
+  /// Its axes are then taken as they are, and never for a DFT's.
+  bool is_piece = false;
+
+  /// The share of a GPU slice's budget that one term takes.
+  double budgets_of_term() const {
+    return (output.dtype == type::complex64 ? 32 : 32 * float64_cost) / gpu_slice_cost;
+  }
 
   /// Calls `f(items, converts)`, where `converts` says that the input must first become float64.
   template <class F>
@@ -60,13 +67,18 @@ struct fourier_request {
                   as_axis(when),
                   as_axis(rates),
                   {}};
-          if constexpr (job.even_times && job.even_frequencies)
-            job.dft = snap_to_dft(job.times, job.frequencies);
+          if constexpr (job.even_times && job.even_frequencies) {
+            if (!is_piece) job.dft = snap_to_dft(job.times, job.frequencies);
+          }
           return run(job);
         },
         times, frequencies);
   }
 };
+
+inline index_t length_of(const fourier_request::axis& axis) {
+  return std::visit([](const auto& points) { return points.size(); }, axis);
+}
 
 template <class T>
 view<T> slice_of(const view<T>& items, range own) {

@@ -95,7 +95,7 @@ std::vector<result> bind_outputs(const formula::output& to, std::span<const want
     size_of_shape(one.shape);
     array given;
     if (imagines) {
-      given = {bit_cast<double*>(index_t{256}), one.shape};  // never read
+      given = {bit_cast<double*>(imagined_address), one.shape};
       given.dtype = one.dtype;
     } else {
       given = to.make ? to.make(one.dtype, one.shape) : to.arrays[results.size()];

@@ -14,6 +14,9 @@ struct wanted_output {
   bool has_batch = false;
 };
 
+/// Where an output lies that a call only imagines. It is never read.
+inline constexpr index_t imagined_address = 256;
+
 /// `dry` lets `to` be empty.
 std::vector<result> bind_outputs(const formula::output& to, std::span<const wanted_output> wanted,
                                  bool dry);

@@ -5,6 +5,14 @@
 namespace tilefold::detail::engine {
 namespace {
 
+/// Static objects end after a thread's own, and may still make calls.
+thread_local bool thread_has_ended = false;
+struct recent_calls : std::unordered_map<std::string, prepared> {
+  ~recent_calls() { thread_has_ended = true; }
+};
+
+}  // namespace
+
 prepared rewritten(prepared call) {
   request& job = call.job;
   call.only_i = job.has_i && !call.has_j;
@@ -41,28 +49,21 @@ void take_data(prepared& call, const call_data& given) {
 }
 
 /// Folds that share a pass share a type, so integers take a second one, as reals.
-plan run_passes(request& job, const formula::executor& on) {
+plan run_passes(request& job, const std::function<plan(request&)>& run) {
   if (is_real(job.term_kind()) || std::ranges::none_of(job.results, needs_reals, &result::fold))
-    return run_on(job, on);
+    return run(job);
   request of_integers = job;
   std::erase_if(of_integers.results, [](const result& out) { return needs_reals(out.fold); });
-  if (!of_integers.results.empty()) run_on(of_integers, on);
+  if (!of_integers.results.empty()) run(of_integers);
   request of_reals = job;
   of_reals.term = of_reals.nodes.cast(job.term, kind::float64);
   std::erase_if(of_reals.results, [](const result& out) { return !needs_reals(out.fold); });
-  return run_on(of_reals, on);
+  return run(of_reals);
 }
-
-/// Static objects end after a thread's own, and may still make calls.
-thread_local bool thread_has_ended = false;
-struct recent_calls : std::unordered_map<std::string, prepared> {
-  ~recent_calls() { thread_has_ended = true; }
-};
-
-}  // namespace
 
 void signature::add(const array& items) {
   add(items.dtype);
+  add(items.read_as);
   add(items.shape);
   add(items.strides);
 }
@@ -76,9 +77,10 @@ void signature::add(const formula::data::value_type& named) {
   if (const auto* const whole = std::get_if<index_t>(&datum.value)) add(*whole < 0);
 }
 
-plan run_call(signature call, const call_data& given, const std::function<prepared()>& prepare) {
+plan run_call(signature call, const call_data& given, const preparer& prepare) {
+  if (given.on.ranks) return run_across_ranks(given, prepare);
   if (given.on.caller != nullptr && given.on.caller->outlines != nullptr) {
-    *given.on.caller->outlines = outline_of(prepare());
+    *given.on.caller->outlines = outline_of(prepare(given.names, given.offsets_or_edges));
     return {};
   }
   constexpr std::size_t most_calls = 64;
@@ -88,9 +90,9 @@ plan run_call(signature call, const call_data& given, const std::function<prepar
   // It is out of the map while it runs, since the maker of its output may make calls too.
   auto own = recent.extract(call.bytes);
   if (own.empty())
-    own = recent.extract(recent.emplace(std::move(call.bytes), rewritten(prepare())).first);
+    own = recent.extract(recent.emplace(std::move(call.bytes), rewritten(prepare(given.names, given.offsets_or_edges))).first);
   take_data(own.mapped(), given);
-  const plan chosen = run_passes(own.mapped().job, given.on);
+  const plan chosen = run_passes(own.mapped().job, [&](request& job) { return run_on(job, given.on); });
   if (recent.size() >= most_calls) recent.clear();
   recent.insert(std::move(own));
   return chosen;

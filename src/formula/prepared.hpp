@@ -35,6 +35,7 @@ class signature {
     (add(parts), ...);
   }
   std::string bytes;
+  std::size_t digest() const { return std::hash<std::string>{}(bytes); }
 
  private:
   template <class T>
@@ -70,7 +71,15 @@ struct call_data {
   std::span<const array> segments = {};
 };
 
-/// `prepare` leaves the graph as it was typed.
-plan run_call(signature call, const call_data& given, const std::function<prepared()>& prepare);
+/// Takes the data, and the offsets if the call has any. It leaves the graph as it was typed.
+using preparer = std::function<prepared(const formula::data&, const std::optional<array>&)>;
+
+plan run_call(signature call, const call_data& given, const preparer& prepare);
+plan run_across_ranks(const call_data& given, const preparer& prepare);
+
+// The steps of both.
+prepared rewritten(prepared call);
+void take_data(prepared& call, const call_data& given);
+plan run_passes(request& job, const std::function<plan(request&)>& run);
 
 }  // namespace tilefold::detail::engine

@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 #include <ostream>
-#include <tilefold/core/scan_job.hpp>
+#include <tilefold/core/carry.hpp>
 #include <tilefold/edges.hpp>
 
 #include "graph.hpp"
@@ -40,6 +40,18 @@ struct progress {
   std::atomic<bool> abandoned = false;
 };
 
+/// In bytes: a state, and the accumulator of several.
+struct state_sizes {
+  index_t state = 0, total = 0;
+};
+
+/// What a fold does for a piece of a call, in place of giving results.
+struct carried_states {
+  /// A state for each row. A reduction leaves its own there, and a scan does as `piece_of` says.
+  void* states = nullptr;
+  scan_pass pass = scan_pass::totals;
+};
+
 struct request {
   call_kind does;
   graph nodes = {};
@@ -64,6 +76,9 @@ struct request {
   even_rule even = {};
   std::optional<named_array> edges = {};
   bool accumulates = false;
+  /// For a piece: what a fold adds to each index that it sees.
+  std::optional<index_t> first_column = {};
+  std::optional<carried_states> carried = {};
   /// From its first run on a GPU.
   std::shared_ptr<generated> source = {};
   progress* watched = nullptr;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "caller.hpp"
+#include "request.hpp"
 
 namespace tilefold::detail::engine {
 
@@ -10,6 +11,23 @@ namespace tilefold::detail::engine {
 inline constexpr double gpu_slice_cost = 0x1p41;
 /// How many times as long float64 is taken to be, between the 2 of an H100 and the 64 of others.
 inline constexpr int float64_cost = 8;
+
+/// The share of a slice's budget that one item takes.
+inline double budgets_of_item(const request& job) {
+  const bool is_wide = std::ranges::any_of(job.nodes.needed_by(job.roots()), [&](id n) {
+    return job.nodes[n].type == kind::float64 && job.nodes[n].indices() != 0;
+  });
+  return job.item_cost() * (is_wide ? float64_cost / 2 : 1) / gpu_slice_cost;
+}
+
+/// The caller, for step `number` of `count` that a call takes.
+inline caller for_step(const caller& from, index_t number, index_t count) {
+  caller part = from;
+  part.watch = [&from, number, count](double done) {
+    from.watch((static_cast<double>(number) + done) / static_cast<double>(count));
+  };
+  return part;
+}
 
 struct slices {
   index_t count, each;

@@ -206,8 +206,9 @@ typer::value typer::subscript(const phrase& word, const values& subscripts) {
     for (std::size_t axis = 0; axis < at.size(); ++axis)
       give_extent(at[axis], shape[axis], has_shape);
   }
-  const id loaded = nodes.add(read);
-  return {widens_ && read.type == kind::float32 ? nodes.cast(loaded, kind::float64) : loaded};
+  const id loaded =
+      nodes.cast(nodes.add(read), facts_of(items->read_as.value_or(items->dtype)).computes_in);
+  return {widens_ && nodes[loaded].type == kind::float32 ? nodes.cast(loaded, kind::float64) : loaded};
 }
 
 typer::value typer::component(const phrase& word, value vector, value index) {

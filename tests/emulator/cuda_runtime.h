@@ -21,7 +21,7 @@ enum cudaError_t {
   cudaErrorNoDevice,
   cudaErrorLaunchTimeout
 };
-enum cudaMemoryType { cudaMemoryTypeUnregistered, cudaMemoryTypeDevice };
+enum cudaMemoryType { cudaMemoryTypeUnregistered, cudaMemoryTypeHost, cudaMemoryTypeDevice };
 // Each has its value on the emulated device, which small inputs fill.
 enum cudaDeviceAttr {
   cudaDevAttrPageableMemoryAccess = 0,
@@ -37,12 +37,16 @@ enum {
   cudaMemLocationTypeDevice,
   cudaMemPoolAttrReleaseThreshold,
   cudaMemcpyDefault,
+  cudaStreamNonBlocking,
+  cudaEventDisableTiming,
+  cudaHostAllocDefault,
   cudaFuncAttributeMaxDynamicSharedMemorySize,
   cudaLaunchAttributeProgrammaticStreamSerialization
 };
 // NOLINTEND(performance-enum-size)
 
 using cudaStream_t = struct CUstream_st*;
+using cudaEvent_t = struct CUevent_st*;
 using cudaMemPool_t = void*;
 struct cudaPointerAttributes {
   cudaMemoryType type;
@@ -78,7 +82,23 @@ inline bool unplugged = false;
 inline bool memory_is_full = false;
 
 inline std::mutex allocations_mutex;
-inline std::map<const char*, std::size_t, std::greater<>> allocations;
+struct allocation {
+  std::size_t bytes;
+  cudaMemoryType type;
+};
+inline std::map<const char*, allocation, std::greater<>> allocations;
+// Of the device's memory. A test may reset the second.
+inline std::size_t bytes_in_use = 0, most_bytes_in_use = 0;
+
+inline cudaError_t allocate(void** memory, allocation wanted) {
+  if (posix_memalign(memory, 256, wanted.bytes) != 0) return cudaErrorMemoryAllocation;
+  std::memset(*memory, 0xa5, wanted.bytes);  // so that reading what nothing wrote is wrong
+  const std::scoped_lock lock(allocations_mutex);
+  allocations[static_cast<char*>(*memory)] = wanted;
+  if (wanted.type == cudaMemoryTypeDevice) bytes_in_use += wanted.bytes;
+  most_bytes_in_use = std::max(most_bytes_in_use, bytes_in_use);
+  return cudaSuccess;
+}
 
 }  // namespace emulator
 
@@ -109,16 +129,23 @@ inline cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, 
   return cudaSuccess;
 }
 
-inline cudaError_t cudaMallocHost(void** memory, std::size_t bytes) {
-  if (posix_memalign(memory, 256, bytes) != 0) return cudaErrorMemoryAllocation;
-  std::memset(*memory, 0xa5, bytes);  // so that reading what nothing wrote gives a wrong answer
-  const std::scoped_lock lock(emulator::allocations_mutex);
-  emulator::allocations[static_cast<char*>(*memory)] = bytes;
+inline cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
+  *free = *total = 1 << 30;
   return cudaSuccess;
+}
+
+// Tests take this for the device's memory.
+inline cudaError_t cudaMallocHost(void** memory, std::size_t bytes) {
+  return emulator::allocate(memory, {bytes, cudaMemoryTypeDevice});
+}
+inline cudaError_t cudaHostAlloc(void** memory, std::size_t bytes, int) {
+  return emulator::allocate(memory, {bytes, cudaMemoryTypeHost});
 }
 inline cudaError_t cudaFreeHost(void* memory) {
   const std::scoped_lock lock(emulator::allocations_mutex);
-  emulator::allocations.erase(static_cast<char*>(memory));
+  const auto freed = emulator::allocations.extract(static_cast<char*>(memory));
+  if (freed && freed.mapped().type == cudaMemoryTypeDevice)
+    emulator::bytes_in_use -= freed.mapped().bytes;
   std::free(memory);
   return cudaSuccess;
 }
@@ -127,8 +154,8 @@ inline cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes,
   const std::scoped_lock lock(emulator::allocations_mutex);
   const auto* byte = static_cast<const char*>(address);
   const auto below = emulator::allocations.lower_bound(byte);
-  const bool inside = below != emulator::allocations.end() && byte < below->first + below->second;
-  attributes->type = inside ? cudaMemoryTypeDevice : cudaMemoryTypeUnregistered;
+  const bool inside = below != emulator::allocations.end() && byte < below->first + below->second.bytes;
+  attributes->type = inside ? below->second.type : cudaMemoryTypeUnregistered;
   return cudaSuccess;
 }
 inline cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, int) {
@@ -158,6 +185,16 @@ inline cudaError_t cudaMallocAsync(void** memory, std::size_t bytes, cudaStream_
   return cudaMallocFromPoolAsync(memory, bytes, nullptr, stream);
 }
 inline cudaError_t cudaFreeAsync(void* memory, cudaStream_t) { return cudaFreeHost(memory); }
+inline cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
+  return cudaMallocAsync(memory, bytes, nullptr);
+}
+inline cudaError_t cudaFree(void* memory) { return cudaFreeHost(memory); }
+
+inline cudaError_t cudaStreamCreateWithFlags(cudaStream_t*, int) { return cudaSuccess; }
+inline cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t) { return cudaSuccess; }
+inline cudaError_t cudaEventCreateWithFlags(cudaEvent_t*, int) { return cudaSuccess; }
+inline cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t) { return cudaSuccess; }
+inline cudaError_t cudaEventSynchronize(cudaEvent_t) { return cudaSuccess; }
 
 template <class Kernel>
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, Kernel) {

@@ -46,7 +46,36 @@ TEST_F(Device, APlanSaysHowMuchScratchACallTakes) {
   EXPECT_EQ(scratch.back(), 7);
 }
 
-#ifndef TILEFOLD_EMULATOR
+TEST_F(Device, ArraysThatAreThereMixWithThoseThatTravel) {
+  const reachable weights(3000, 2);
+  const floats ones(12000, 1);
+  reachable out(4);
+  const tf::plan chosen = formula::reduce(formula::within(tf::gpu{}, 12000), "x[i, j] * w[j]",
+                                          {{"x", shaped(ones, {4, 3000})}, {"w", weights}}, out);
+  ASSERT_EQ(cudaDeviceSynchronize(), cudaSuccess);
+  EXPECT_GT(chosen.pieces, 4);
+  EXPECT_THAT(out, testing::Each(6000));
+}
+
+#ifdef TILEFOLD_EMULATOR
+TEST_F(Device, ACallStaysWithinItsBudgetAndNamesItWhenMemoryIsFull) {
+  const floats x = random_reals(50000, 1);
+  floats out(x.size());
+  const auto call = [&](const formula::executor& where) {
+    return formula::scan(where, "x[j]", {{"x", x}}, out);
+  };
+  const std::size_t before = emulator::most_bytes_in_use = emulator::bytes_in_use;
+  call(formula::within(tf::gpu{}, 20000));
+  EXPECT_LE(emulator::most_bytes_in_use, before + 20000);
+  EXPECT_EQ(emulator::bytes_in_use, before);
+  EXPECT_THAT(testing::PrintToString(call(tf::plan_only{tf::gpu{}})), HasSubstr("1 piece within 536870912 B"));
+
+  emulator::memory_is_full = true;
+  EXPECT_THAT([&] { call(formula::within(tf::gpu{}, 20000)); },
+              testing::ThrowsMessage<tf::out_of_memory>(HasSubstr("a smaller memory=")));
+  emulator::memory_is_full = false;
+}
+#else
 struct device_floats {
   float* data = nullptr;
   explicit device_floats(index_t count) { cudaMalloc(&data, count * sizeof(float)); }

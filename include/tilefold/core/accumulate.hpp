@@ -41,6 +41,13 @@ template <class Fold>
 concept screening_fold = requires(const Fold& fold, const state_of<Fold>& state,
                                   const value_of<Fold>& value) { fold.ignores(state, value); };
 
+/// Wrapped, so that no state is taken for a zip's element or a maybe. Its type names the fold,
+/// since the host of a formula does not know the state's.
+template <class Fold>
+struct partial {
+  state_of<Fold> state;
+};
+
 /// Has the compiler refuse a fold that `Side` cannot run.
 TILEFOLD_EITHER_SIDE
 template <class Side, class Fold>

@@ -13,6 +13,11 @@ namespace tilefold::detail {
 struct dft_bins {
   index_t length = 0, first = 0;
   int direction = 1;
+
+  /// Whether there are too many frequencies to be faster without an FFT.
+  TILEFOLD_HOST_DEVICE bool suits_fft(index_t frequencies) const {
+    return length > 0 && (frequencies > 32 || 64 * frequencies > length);
+  }
 };
 
 template <class Out>
@@ -67,8 +72,8 @@ TILEFOLD_HOST_DEVICE fourier_choice choose_path(const Job& job, bool has_fft,
   const index_t samples = job.values.size();
   const index_t frequencies = job.frequencies.size();
   const bool is_dft = job.dft.length > 0;
-  const bool few = frequencies <= 32 && 64 * frequencies <= job.dft.length;
-  if (is_dft && has_fft && !few)
+  const bool few = !job.dft.suits_fft(frequencies);
+  if (has_fft && !few)
     return {fourier_path::fft, "the times are even, at DFT frequencies"};
   const char* const no_fft = few ? "so few DFT frequencies are faster without an FFT"
                                  : "this is a DFT, but the build has no FFTW";

@@ -136,6 +136,9 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE const auto& offsets_of(
 /// The columns [begin, end) of one row.
 struct range {
   index_t begin, end;
+
+  TILEFOLD_HOST_DEVICE index_t size() const { return end - begin; }
+  bool operator==(const range&) const = default;
 };
 
 /// The part of `columns` that pairs with `rows` of `outer`. A formula with `where="i < j"` knows

@@ -4,6 +4,7 @@
 #include <complex>
 #include <functional>
 #include <map>
+#include <optional>
 #include <ranges>
 #include <string>
 #include <type_traits>
@@ -70,6 +71,8 @@ struct array {
   std::vector<index_t> shape;
   std::vector<index_t> strides;  ///< in scalars, as in DLPack
   bool writable = false;
+  /// Of data: float32, float64 or int64, to convert each element to as it is read.
+  std::optional<type> read_as;
 
   array() = default;
   /// With no strides, the last axis runs fastest and there are no gaps.

@@ -5,13 +5,6 @@
 
 namespace tilefold::detail {
 
-/// Wrapped, so that no state is taken for a zip's element or a maybe. Its type names the fold,
-/// since the host of a formula does not know the state's.
-template <class Fold>
-struct partial {
-  state_of<Fold> state;
-};
-
 /// Where a kernel's states go: to the output if rows are whole, else to a matrix of rows by parts.
 struct destination {
   int parts = 1;

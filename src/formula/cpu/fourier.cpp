@@ -4,6 +4,7 @@
 #include <tilefold/cpu/fft.hpp>
 #include <tilefold/cpu/fourier.hpp>
 
+#include "../pieces/stream.hpp"
 #include "calls.hpp"
 
 namespace tilefold::detail::engine {
@@ -41,13 +42,17 @@ plan run_job(const Job& job, const cpu_options& options, const caller* from) {
 plan run_on_cpu(fourier_request& sum, const formula::executor& on) {
   const cpu_options options = options_of(on);
   if (sum.output.size() == 0) return {.executor = "cpu"};
+  if (on.memory) return run_in_pieces(*divided(sum), *cpu_workplace(on), on);
   std::list<std::vector<double>> copies;
+  index_t copied_bytes = 0;
   sum.for_each_input([&](named_array& items, bool converts) {
-    if (converts)
-      items = {items.name, copies.emplace_back(options.dry ? std::vector<double>(items.size())
-                                                           : copy_as<double>(items))};
+    if (!converts) return;
+    copied_bytes += items.size() * bytes_of<double>;
+    if (!options.dry) items = {items.name, copies.emplace_back(copy_as<double>(items))};
   });
-  return sum.with_job([&](const auto& job) { return run_job(job, options, on.caller); });
+  plan chosen = sum.with_job([&](const auto& job) { return run_job(job, options, on.caller); });
+  chosen.scratch_bytes += copied_bytes;
+  return chosen;
 }
 
 }  // namespace tilefold::detail::engine

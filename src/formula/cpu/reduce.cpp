@@ -26,6 +26,16 @@ class folder {
   virtual void add(int thread, index_t top, segments layout, const tile_terms& terms) = 0;
   virtual void end(int thread, range rows, index_t part) = 0;
   virtual void merge() = 0;
+
+  /// Of one row, for a call in pieces. A row's states lie together, each fold's after the last's.
+  virtual state_sizes row_sizes() const = 0;
+  virtual void advance(index_t i, const carry& of_row) = 0;
+  /// Where this fold's part of row i lies, among those of all folds.
+  struct {
+    state_sizes before, of_row;
+    index_t state(index_t i) const { return i * of_row.state + before.state; }
+    index_t total(index_t i) const { return i * of_row.total + before.total; }
+  } place;
 };
 
 template <class Fold>
@@ -35,7 +45,11 @@ class folder_of final : public folder {
 
  public:
   folder_of(const request& job, const result& out)
-      : out_(out), components_(job.components()), keep_(job.keep) {}
+      : out_(out),
+        components_(job.components()),
+        keep_(job.keep),
+        first_column_(job.first_column.value_or(0)),
+        states_(job.carried ? static_cast<char*>(job.carried->states) : nullptr) {}
 
   index_t state_bytes() const override { return index_t{components_} * bytes_of<totals>; }
   void prepare(int threads, index_t task_rows, range rows, index_t parts) override {
@@ -69,7 +83,7 @@ class folder_of final : public folder {
     for (index_t i = rows.begin; i < rows.end; ++i) {
       for (int c = 0; c < components_; ++c, ++own) {
         if (parts_ == 1) {
-          finish(i, c, own->result(Fold{}));
+          deliver(i, c, own->result(Fold{}));
         } else {
           parts_of(i, c)[part] = own->result(Fold{});
         }
@@ -79,7 +93,17 @@ class folder_of final : public folder {
   void merge() override {
     for (index_t i = rows_.begin; parts_ > 1 && i < rows_.end; ++i) {
       for (int c = 0; c < components_; ++c)
-        finish(i, c, merge_parts(Fold{}, parts_of(i, c), 1, parts_));
+        deliver(i, c, merge_parts(Fold{}, parts_of(i, c), 1, parts_));
+    }
+  }
+  state_sizes row_sizes() const override {
+    return {round_up(index_t{components_} * bytes_of<state_of<Fold>>, 8),
+            round_up(state_bytes(), 8)};
+  }
+  void advance(index_t i, const carry& of_row) override {
+    for (int c = 0; c < components_; ++c) {
+      const state_of<Fold> state = of_row.advance(Fold{}, c);
+      if (of_row.finishes) finish(i, c, state);
     }
   }
 
@@ -107,7 +131,7 @@ class folder_of final : public folder {
       int start = 0;
       for (const segment run : layout) {
         totals& total = own[(run.i - top) * components_];
-        add_tile(Fold{}, total.run, terms, start, run.count, run.first);
+        add_tile(Fold{}, total.run, terms, start, run.count, first_column_ + run.first);
         total.end_run(Fold{});
         start += run.count;
       }
@@ -158,6 +182,10 @@ class folder_of final : public folder {
     return &partials_[((i - rows_.begin) * components_ + c) * parts_];
   }
 
+  void deliver(index_t i, int c, const state_of<Fold>& state) const {
+    if (states_ == nullptr) return finish(i, c, state);
+    reinterpret_cast<state_of<Fold>*>(states_ + place.state(i))[c] = state;
+  }
   void finish(index_t i, int c, const state_of<Fold>& state) const {
     if constexpr (requires { state.indices; }) {
       const index_t first = i * out_.row_stride * keep_;
@@ -175,6 +203,8 @@ class folder_of final : public folder {
 
   const result& out_;
   int components_, keep_;
+  index_t first_column_;
+  char* states_;
   range rows_{};
   index_t parts_ = 1;
   std::vector<std::vector<totals>> totals_;
@@ -215,6 +245,19 @@ std::unique_ptr<folder> folder_for(const request& job, const result& out) {
   }
 }
 
+std::vector<std::unique_ptr<folder>> folders_for(const request& job) {
+  std::vector<std::unique_ptr<folder>> folders;
+  state_sizes all{};
+  for (const result& out : job.results) {
+    folder& fold = *folders.emplace_back(
+        with_number(job.term_kind(), [&]<class T>(T) { return folder_for<T>(job, out); }));
+    fold.place.before = all;
+    all = {all.state + fold.row_sizes().state, all.total + fold.row_sizes().total};
+  }
+  for (const auto& fold : folders) fold->place.of_row = all;
+  return folders;
+}
+
 index_t rows_in_task(range columns) {
   constexpr index_t sharing_rows = 64;  // among which the cost of what depends on j alone is small
   return greater(task_terms / (columns.end - columns.begin + 1), sharing_rows);
@@ -252,6 +295,22 @@ plan run_segments(const request& job, int most_rows, const cpu_options& options,
 
 }  // namespace
 
+state_sizes reduction_sizes(const request& job) { return folders_for(job)[0]->place.of_row; }
+
+void advance_reduction(const request& job, const carry& step, const cpu_options& options) {
+  const auto moved = []<class T>(T* first, index_t bytes) -> T* {
+    return first == nullptr ? nullptr : const_cast<char*>(static_cast<const char*>(first)) + bytes;
+  };
+  for (const auto& fold : folders_for(job)) {
+    const auto advance_row = [&](index_t i) {
+      fold->advance(i, {moved(step.totals, fold->place.total(i)), step.starts,
+                        moved(step.states, fold->place.state(i)),
+                        moved(step.so_far, fold->place.state(i)), step.finishes});
+    };
+    run_each(options, advance_row, job.rows);
+  }
+}
+
 plan reduce_on_cpu(const request& job, std::span<const index_t> offsets,
                    const cpu_options& wanted) {
   const cpu_options options{offsets.empty() ? threads_for_terms(job.rows, job.columns, wanted)
@@ -260,13 +319,9 @@ plan reduce_on_cpu(const request& job, std::span<const index_t> offsets,
   std::vector<walker> walkers =
       walkers_for(job, {job.term, job.where, job.score}, offsets, options.threads);
   const int length = walkers[0].length();
-  std::vector<std::unique_ptr<folder>> folders;
+  const auto folders = folders_for(job);
   index_t state_bytes = 0;
-  for (const result& out : job.results) {
-    folders.push_back(
-        with_number(job.term_kind(), [&]<class T>(T) { return folder_for<T>(job, out); }));
-    state_bytes += folders.back()->state_bytes();
-  }
+  for (const auto& fold : folders) state_bytes += fold->state_bytes();
   const int most_rows = task_rows_for(state_bytes);
 
   const auto run_task = [&](range rows, range columns, index_t part, int thread) {

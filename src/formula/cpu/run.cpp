@@ -1,7 +1,7 @@
 // Hands a call to the CPU's code for it.
 #include <future>
 
-#include "../caller.hpp"
+#include "../pieces/stream.hpp"
 #include "calls.hpp"
 
 namespace tilefold::detail::engine {
@@ -76,6 +76,7 @@ plan run_on_cpu(const request& job, const formula::executor& on) {
   for (id index = 0; index < std::ssize(job.segments); ++index) job.host_segments(index);
   if (on.report != nullptr) print_loops(*on.report, job, offsets.empty());
   if (job.is_idle()) return {.executor = "cpu"};
+  if (on.memory) return run_in_pieces(*divided(job), *cpu_workplace(on), on);
   // Sums that were added to some batches could not be taken back.
   if (on.caller != nullptr && !options.dry && (!job.accumulates || job.batches == 1)) {
     constexpr double long_cost = 0x1p29;  // for each thread: about a tenth of a second

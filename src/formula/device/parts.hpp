@@ -186,11 +186,15 @@ struct fold_from {
   using value_type = value_of<inner>;
   using state_type = state_of<inner>;
   static constexpr bool exact = exact_fold<inner>;
+  index_t first_index = 0;  // of a piece
 
+  TILEFOLD_DEVICE TILEFOLD_INLINE index_t shifted(index_t index) const {
+    return Code::shifts ? first_index + index : index;
+  }
   TILEFOLD_DEVICE TILEFOLD_INLINE state_type identity() const { return inner{}.identity(); }
   TILEFOLD_DEVICE TILEFOLD_INLINE state_type add(const state_type& state, const value_type& value,
                                                  index_t index) const {
-    return inner{}.add(state, value, index);
+    return inner{}.add(state, value, shifted(index));
   }
   TILEFOLD_DEVICE TILEFOLD_INLINE state_type merge(const state_type& left,
                                                    const state_type& right) const {
@@ -210,7 +214,7 @@ struct fold_from {
                                                      const Term (&terms)[N], index_t first) const
     requires requires { inner{}.add_all(state, terms, first); }
   {
-    return inner{}.add_all(state, terms, first);
+    return inner{}.add_all(state, terms, shifted(first));
   }
 };
 

@@ -1,5 +1,5 @@
 // Stands for the GPU's files in a build with no CUDA toolkit.
-#include "../fourier.hpp"
+#include "../pieces/workplace.hpp"
 #include "source.hpp"
 
 namespace tilefold {
@@ -25,6 +25,7 @@ plan run_on_gpu(request& job, const formula::executor& on) {
 }
 plan run_on_gpu(fourier_request&, const formula::executor& on) { return no_gpu(on); }
 
+std::unique_ptr<workplace> gpu_workplace(const formula::executor&) { fail(); }
 void with_gpu(int, const std::function<void()>&) { fail(); }
 std::vector<gpu_facts> list_gpus() { fail(); }
 std::size_t scratch_peak() { return 0; }

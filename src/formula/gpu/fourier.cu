@@ -2,10 +2,35 @@
 
 #include <tilefold/gpu/fourier.hpp>
 
+#include "../pieces/stream.hpp"
 #include "kernels.hpp"
+#include "launch.hpp"
 #include "mirror.hpp"
 
 namespace tilefold::detail::engine {
+
+void convert_inputs(fourier_request& sum, cudaStream_t stream, bool dry,
+                    const std::function<char*(index_t)>& allocate) {
+  sum.for_each_input([&](named_array& items, bool converts) {
+    if (!converts) return;
+    char* const memory = allocate(items.size() * bytes_of<double>);
+    if (dry) return;
+    const array wide(reinterpret_cast<double*>(memory), items.shape);
+    formula::tabulate(gpu{stream}, "x[j]", {{"x", array(items)}}, wide);
+    items = {items.name, wide};
+  });
+}
+
+plan launch(const fourier_request& sum, const gpu& on, bool dry, const caller* from) {
+  const auto run = [&](const auto& slice) {
+    basic_launcher<plain_kernels> launcher(on.stream, scratch_of(on), dry);
+    const plan chosen = detail::run_on_gpu(launcher, slice);
+    if (from != nullptr) wait_for(on.stream);
+    return chosen;
+  };
+  return sum.with_job(
+      [&](const auto& job) { return run_in_slices(job, from, 1 / sum.budgets_of_term(), 512, run); });
+}
 
 plan run_on_gpu(fourier_request& sum, const formula::executor& on) {
   const gpu& where = std::get<gpu>(on.on);
@@ -13,34 +38,25 @@ plan run_on_gpu(fourier_request& sum, const formula::executor& on) {
     return {.executor = "gpu", .reason = "this machine has no GPU"};
   current_device();
   if (sum.output.size() == 0) return {.executor = "gpu"};
+  host_arrays found(on);
+  found.add(sum.output);
+  sum.for_each_input([&](const named_array& items, bool) { found.add(items); });
+  if (found.need_pieces()) return run_in_pieces(*divided(sum), *gpu_workplace(on), on);
+
   mirror copies(where.stream);
   if (!on.plans_only) {
     const named_array scratch = checked_scratch(where);
-    sum.for_each_input([&](named_array& items, bool converts) {
+    sum.for_each_input([&](named_array& items, bool) {
       check_apart(scratch, items);
       copies.add_input(items);
-      if (!converts) return;
-      const array wide(reinterpret_cast<double*>(copies.allocate(items.size() * bytes_of<double>)),
-                       items.shape);
-      formula::tabulate(gpu{where.stream}, "x[j]", {{"x", array(items)}}, wide);
-      items = {items.name, wide};
     });
+    convert_inputs(sum, where.stream, false, [&](index_t bytes) { return copies.allocate(bytes); });
     check_apart(scratch, sum.output);
     copies.add_output(sum.output, false);
   }
-  const caller* const from = waiting_caller(on);
-  const auto run = [&](const auto& slice) {
-    basic_launcher<plain_kernels> launcher(where.stream, scratch_of(where), on.plans_only);
-    const plan chosen = detail::run_on_gpu(launcher, slice);
-    if (from != nullptr) wait_for(where.stream);
-    return chosen;
-  };
-  const double term_cost = sum.output.dtype == type::complex64 ? 32 : 32 * float64_cost;
-  const plan chosen = sum.with_job([&](const auto& job) {
-    return run_in_slices(job, from, gpu_slice_cost / term_cost, 512, run);
-  });
+  const plan chosen = launch(sum, where, on.plans_only, waiting_caller(on));
   copies.copy_back();
-  return chosen;
+  return found.noted_in(chosen);
 }
 
 }  // namespace tilefold::detail::engine

@@ -27,14 +27,17 @@ std::string spelling_of(const job_sizes& sizes) {
   return "job_sizes{" + list + "}";
 }
 
-/// Every header takes NVRTC time. Only Fourier sums have no generated text.
+/// Every header takes NVRTC time. Only Fourier sums and totals of bins have no generated text.
 std::string includes_for(const entry_point& entry, const std::string& text) {
   const auto names = [&](const char* word) { return entry.kernel.find(word) != std::string::npos; };
   const std::string own = text.empty()               ? "spectra"
                           : names("batched")         ? "batches"
                           : names("engine::segment") ? "segmented"
                                                      : "parts";
-  return "#include \"prelude.hpp\"\n#include \"" + own + ".hpp\"\n";
+  const bool carries = entry.job.find("unfinished") != std::string::npos ||
+                       entry.job.find("carry_step") != std::string::npos;
+  return "#include \"prelude.hpp\"\n#include \"" + own + ".hpp\"\n" +
+         (carries ? "#include \"pieces.hpp\"\n" : "");
 }
 
 }  // namespace

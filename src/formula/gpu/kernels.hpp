@@ -23,6 +23,7 @@ struct formula_code {
 struct result_code {
   struct value {};
   using fold = sum<float>;
+  static constexpr bool shifts = false;
 };
 
 /// Whether a launch sequence plans from this job's sizes.

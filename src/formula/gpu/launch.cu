@@ -17,6 +17,16 @@ namespace {
 using code = formula_code;
 using value = result_code::value;
 
+outputs<result_code> outputs_of(const request& job) {
+  outputs<result_code> to{};
+  for (std::size_t k = 0; k < job.results.size(); ++k) {
+    to.data[k] = job.results[k].to.first<void>();
+    to.strides[k] = job.results[k].row_stride;
+    to.batch_strides[k] = job.results[k].to.batch_stride() / greater(job.keep, job.components());
+  }
+  return to;
+}
+
 class job_maker {
  public:
   job_maker(const request& job, const arguments& given, const launch_options& options)
@@ -36,16 +46,20 @@ class job_maker {
     }
     if (source_.pairs) {
       const all_pairs pairs{folding(), rows(), columns()};
+      if (job_.carried) return run_tiles(launcher, pairs_to_states{states(), rows(), columns()});
       return job_.segments.empty() ? run_tiles(launcher, pairs) : run_segments(launcher, pairs);
     }
     const dense_rows<code> table{
         {given_, job_.rows}, job_.columns, source_.transposed, source_.flat};
+    if (job_.carried) return carry_rows(launcher, table);
     return job_.offsets ? along_rows(launcher, offset_rows<code>{table, view_of(*job_.offsets)})
                         : along_rows(launcher, table);
   }
 
  private:
   using fold = fold_from<result_code>;
+  using pairs_to_states =
+      pairs_job<along_i<code>, along_j<code>, view<partial<fold>>, term_of<code>, unfinished<fold>>;
   using all_pairs =
       pairs_job<along_i<code>, along_j<code>, outputs<result_code>, term_of<code>, fold>;
 
@@ -58,15 +72,16 @@ class job_maker {
     return {out_.to.first<value>(), job_.offsets ? 1 : job_.rows, job_.columns, out_.row_stride,
             out_.column_stride};
   }
+  fold own_fold() const { return {job_.first_column.value_or(0)}; }
   reduction<outputs<result_code>, term_of<code>, fold> folding() const {
-    outputs<result_code> to{};
-    for (std::size_t k = 0; k < job_.results.size(); ++k) {
-      to.data[k] = job_.results[k].to.first<void>();
-      to.strides[k] = job_.results[k].row_stride;
-      to.batch_strides[k] =
-          job_.results[k].to.batch_stride() / greater(job_.keep, job_.components());
-    }
-    return {to, {given_}, {}};
+    return {outputs_of(job_), {given_}, own_fold()};
+  }
+  reduction<view<partial<fold>>, term_of<code>, unfinished<fold>> states() const {
+    return to_states(folding(), job_.carried.value().states, job_.rows, 0);
+  }
+  template <class Table>
+  scan_job<Table, matrix_view<value>, term_of<code>, fold> scan_of(const Table& table) const {
+    return {{{matrix(), {given_}, {}}, table}, job_.direction};
   }
 
   segment_offsets segments_of(id index, index_t extent) const {
@@ -124,8 +139,16 @@ class job_maker {
       return detail::run_on_gpu(
           launcher, rows_job<Table, outputs<result_code>, term_of<code>, fold>{folding(), table});
     }
-    return detail::run_on_gpu(launcher, scan_job<Table, matrix_view<value>, term_of<code>, fold>{
-                                            {{matrix(), {given_}, {}}, table}, job_.direction});
+    return detail::run_on_gpu(launcher, scan_of(table));
+  }
+  plan carry_rows(formula_launcher& launcher, const dense_rows<code>& table) const {
+    if (job_.does == call_kind::reduce) {
+      return detail::run_on_gpu(
+          launcher, rows_job<dense_rows<code>, view<partial<fold>>, term_of<code>, unfinished<fold>>{
+                        states(), table});
+    }
+    const auto [carried, pass] = job_.carried.value();
+    return detail::run_on_gpu(launcher, piece_of(scan_of(table), pass, carried, 1, 0));
   }
 
   template <class T, class Items, class Rule, class Pulse>
@@ -187,6 +210,18 @@ plan launch_sequence(const request& job, const gpu& on, view<char> lent, const a
 }
 
 }  // namespace
+
+void launch(const request& job, const carry& step, cudaStream_t stream) {
+  generated source;
+  generate_results(job, source);
+  basic_launcher<formula_kernels> launcher(stream, {}, false, formula_kernels(source));
+  using fold = fold_from<result_code>;
+  if (job.does == call_kind::scan) {
+    run_each(launcher, carry_step<no_output, fold>{step, {}, {}}, job.rows);
+  } else {
+    run_each(launcher, carry_step<outputs<result_code>, fold>{step, outputs_of(job), {}}, job.rows);
+  }
+}
 
 /// What must be in device memory before the job starts takes the front of the scratch.
 plan launch(const request& job, const gpu& on, const launch_options& options) {

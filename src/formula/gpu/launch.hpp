@@ -1,7 +1,8 @@
-// Launches the kernels of a call whose arrays are on the GPU, and whose source is generated.
+// Launches the kernels of a call whose arrays are on the GPU. A formula's source must be
+// generated.
 #pragma once
 
-#include "../caller.hpp"
+#include "../fourier.hpp"
 #include "source.hpp"
 
 namespace tilefold::detail::engine {
@@ -16,5 +17,13 @@ struct launch_options {
 };
 
 plan launch(const request& job, const gpu& on, const launch_options& options = {});
+/// Runs a step on the totals of a reduction's rows, or a scan's.
+void launch(const request& job, const carry& step, CUstream_st* stream);
+
+/// With `from`, it runs in slices and waits for each.
+plan launch(const fourier_request& sum, const gpu& on, bool dry, const caller* from);
+/// Gives each input its type, in the memory that `allocate(bytes)` gives.
+void convert_inputs(fourier_request& sum, CUstream_st* stream, bool dry,
+                    const std::function<char*(index_t)>& allocate);
 
 }  // namespace tilefold::detail::engine

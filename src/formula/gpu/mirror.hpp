@@ -1,11 +1,11 @@
-// Gives arrays in host memory a copy on the GPU for the length of a call.
+// Finds a call's arrays in host memory. Small ones get a whole copy on the GPU while it runs.
 #pragma once
 
-#include <cstring>
-#include <tilefold/gpu/runtime.hpp>
+#include <tilefold/ranks/gpu_memory.hpp>
 
-#include "../arrays.hpp"
 #include "../caller.hpp"
+#include "../outputs.hpp"
+#include "../pieces/runs.hpp"
 
 namespace tilefold::detail::engine {
 
@@ -32,26 +32,56 @@ inline named_array checked_scratch(const gpu& on) {
   return scratch;
 }
 
+/// Whether a call in pieces copies an array. Kernels can read pinned memory, but slowly, so it is
+/// left in place only for a call that would otherwise not block.
+inline bool must_travel(const named_array& items, const formula::executor& on) {
+  const bool waits = on.caller != nullptr && on.caller->waits;
+  if (items.size() == 0) return false;
+  if (bit_cast<index_t>(items.data) == imagined_address) return waits;
+  const cudaMemoryType kind = memory_type(items.data);
+  return kind == cudaMemoryTypeUnregistered || (kind == cudaMemoryTypeHost && (waits || on.memory));
+}
+
+/// Half of the current GPU's memory, however much is free.
+inline index_t default_budget() {
+  thread_local std::pair<int, index_t> last{-1, 0};  // as asking is slow
+  if (const int device = current_device(); last.first != device) {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check_cuda(cudaMemGetInfo(&free, &total), "cannot query the GPU");
+    last = {device, static_cast<index_t>(total / 2)};
+  }
+  return last.second;
+}
+
+/// Settles whether a call's arrays get a `mirror`, or the call runs in pieces.
+class host_arrays {
+ public:
+  explicit host_arrays(const formula::executor& on) : on_(on) {}
+
+  /// A caller that does not wait has none.
+  bool may_exist() const { return on_.caller == nullptr || on_.caller->waits; }
+  void add(const named_array& items) {
+    if (may_exist() && must_travel(items, on_)) bytes_ += items.span().second;
+  }
+  bool need_pieces() const { return on_.memory || bytes_ > most_mirrored; }
+  plan noted_in(plan chosen) const {
+    if (bytes_ > 0) chosen.memory_bytes = default_budget();
+    return chosen;
+  }
+
+ private:
+  static constexpr index_t most_mirrored = 16 << 20;
+  const formula::executor& on_;
+  index_t bytes_ = 0;
+};
+
 class mirror {
  public:
   explicit mirror(cudaStream_t stream) : stream_(stream) {}
-  mirror(const mirror&) = delete;
-  mirror& operator=(const mirror&) = delete;
-  ~mirror() {
-    for (void* const memory : taken_) cudaFreeAsync(memory, stream_);
-  }
 
-  /// The pool of scratch is quick, but keeps what it takes. So large copies use CUDA's own.
   char* allocate(index_t bytes) {
-    constexpr index_t most_kept = 16 << 20;
-    taken_.reserve(taken_.size() + 1);
-    void* memory = nullptr;
-    if (bytes <= most_kept) {
-      memory = allocate_scratch(greater<index_t>(bytes, 1), current_device(), stream_);
-    } else {
-      check_allocation(cudaMallocAsync(&memory, bytes, stream_), bytes, "a host array's copy");
-    }
-    return static_cast<char*>(taken_.emplace_back(memory));
+    return taken_.emplace_back(gpu_memory(stream_).allocate(bytes)).get();
   }
 
   void add_input(named_array& items) {
@@ -68,33 +98,22 @@ class mirror {
   /// Waits for the stream, if an output is in host memory.
   void copy_back() const {
     for (const auto& [items, on_device] : outputs_) {
-      const auto [before, bytes] = span_of(items);
+      const auto [before, bytes] = items.span();
       // Another thread may own what lies in the gaps.
       std::vector<char> whole(items.is_dense() ? 0 : bytes);
       copy(whole.empty() ? items.first<char>() : whole.data(), on_device - before, bytes);
       wait_for(stream_);
-      if (!whole.empty()) copy_elements(items, items.first<char>(), whole.data() + before, 0);
+      if (whole.empty()) continue;
+      named_array fetched = items;
+      fetched.data = whole.data() + before;
+      const runs from(fetched, packed_strides(items));
+      std::vector<char> dense(from.bytes());
+      from.gather(dense.data(), {0, from.bytes()});
+      runs(items, packed_strides(items)).scatter(dense.data(), {0, from.bytes()});
     }
   }
 
  private:
-  /// The bytes before its first element, and in all.
-  static std::pair<index_t, index_t> span_of(const named_array& items) {
-    const footprint touched = items.touched();
-    return {bit_cast<index_t>(items.data) - touched.lowest, touched.end() - touched.lowest};
-  }
-
-  static void copy_elements(const named_array& items, char* to, const char* from,
-                            std::size_t axis) {
-    if (axis == items.shape.size()) {
-      std::memcpy(to, from, items.bytes());
-      return;
-    }
-    const index_t step = items.strides[axis] * items.bytes();
-    for (index_t k = 0; k < items.shape[axis]; ++k)
-      copy_elements(items, to + k * step, from + k * step, axis + 1);
-  }
-
   /// It returns once it has read plain host memory, so an input may change after the call.
   void copy(void* to, const void* from, index_t bytes) const {
     check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_),
@@ -102,14 +121,14 @@ class mirror {
   }
 
   void move_over(named_array& items, bool is_read) {
-    const auto [before, bytes] = span_of(items);
+    const auto [before, bytes] = items.span();
     char* const memory = allocate(bytes);
     if (is_read) copy(memory, items.first<char>() - before, bytes);
     items.data = memory + before;
   }
 
   cudaStream_t stream_;
-  std::vector<void*> taken_;
+  std::vector<buffer> taken_;
   std::vector<std::pair<named_array, char*>> outputs_;
 };
 

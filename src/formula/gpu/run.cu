@@ -1,21 +1,13 @@
 // Brings a call's arrays to the GPU, and launches it whole or in slices.
 #include <ostream>
 
-#include "../slices.hpp"
+#include "../pieces/stream.hpp"
 #include "launch.hpp"
 #include "mirror.hpp"
 
 namespace tilefold {
 namespace detail::engine {
 namespace {
-
-/// The share of a slice's budget that one item takes.
-double budgets_of_item(const request& job) {
-  const bool is_wide = std::ranges::any_of(job.nodes.needed_by(job.roots()), [&](id n) {
-    return job.nodes[n].type == kind::float64 && job.nodes[n].indices() != 0;
-  });
-  return job.item_cost() * (is_wide ? float64_cost / 2 : 1) / gpu_slice_cost;
-}
 
 /// Only pairs and pulses make a call much longer than it takes to read its input.
 slices slices_of(const request& job, const caller* from) {
@@ -40,34 +32,25 @@ plan reduce_in_slices(const request& job, const slices& all, const gpu& on, cons
   });
 }
 
-/// The slices' bins meet in 64 bits, as those of a slice's blocks do.
+/// The slices' bins meet as those of a call's pieces do.
 plan scatter_in_slices(const request& job, const slices& all, const gpu& on, const caller& from) {
-  const named_array& out = job.results[0].to;
+  const summed_output bins{job.results[0].to, job.accumulates};
+  const formula::executor same = on;
+  const std::unique_ptr<workplace> site = gpu_workplace(same);
   mirror memory(on.stream);
-  const auto bins_of = [&](type dtype) {
-    array bins(memory.allocate(out.size() * facts_of(dtype).bytes), out.shape);
-    bins.dtype = dtype;
-    return bins;
-  };
-  const type wide = out.dtype == type::int64 ? type::int64 : type::float64;
-  array totals[2] = {bins_of(wide), bins_of(wide)};
-  array so_far = out;
+  char* const totals = memory.allocate(job.bins * bins.sizes().total);
+  array own(memory.allocate(job.bins * bins.sizes().state), bins.to.shape);
+  own.dtype = bins.to.dtype;
   request slice = job;
   slice.accumulates = false;
-  slice.results[0] = {{"a slice's bins", bins_of(out.dtype)}, 1};
-  int turn = 0;
-  const plan first = all.for_each(from, [&](range own) {
-    (job.has_i ? slice.rows : slice.columns) = own.end - own.begin;
-    const plan chosen = launch(slice, on, {.first = own.begin});
-    const bool starts = own.begin == 0 && !job.accumulates;
-    formula::tabulate(on, starts ? "b[j]" : "a[j] + b[j]",
-                      {{"a", so_far}, {"b", array(slice.results[0].to)}}, totals[turn]);
-    so_far = totals[std::exchange(turn, 1 - turn)];
+  slice.results[0] = {{"a slice's bins", own}, 1};
+  return all.for_each(from, [&](range some) {
+    (job.has_i ? slice.rows : slice.columns) = some.size();
+    const plan chosen = launch(slice, on, {.first = some.begin});
+    site->advance(bins, {totals, some.begin == 0, own.data, nullptr, some.end == all.count});
     wait_for(on.stream);
     return chosen;
   });
-  formula::tabulate(on, "a[j]", {{"a", so_far}}, array(out));
-  return first;
 }
 
 plan launch_and_wait(const request& job, const gpu& on, const caller& from) {
@@ -79,15 +62,6 @@ plan launch_and_wait(const request& job, const gpu& on, const caller& from) {
   return chosen;
 }
 
-/// The caller, for a part of the call that is `own` of `count`.
-caller within(const caller& from, range own, index_t count) {
-  caller part = from;
-  part.watch = [&from, own, count](double done) {
-    from.watch((static_cast<double>(own.begin) + done) / static_cast<double>(count));
-  };
-  return part;
-}
-
 /// Slices of whole batches, or where one is long, slices of that.
 plan launch_batches_and_wait(const request& job, const gpu& on, const caller& from) {
   const slices all(job.accumulates ? nullptr : &from, job.batches,
@@ -95,7 +69,7 @@ plan launch_batches_and_wait(const request& job, const gpu& on, const caller& fr
   request some = job;
   return all.for_each(from, [&](range own) {
     some.take_batches(job, own);
-    if (some.batches == 1) return launch_and_wait(some, on, within(from, own, job.batches));
+    if (some.batches == 1) return launch_and_wait(some, on, for_step(from, own.begin, job.batches));
     const plan chosen = launch(some, on);
     wait_for(on.stream);
     return chosen;
@@ -121,6 +95,12 @@ plan run_on_gpu(request& job, const formula::executor& on) {
   }
   current_device();
   if (job.is_idle()) return {.executor = "gpu"};
+  host_arrays found(on);
+  for (const named_array& items : job.nodes.arrays) found.add(items);
+  for_each_guide(job, [&](const named_array& guide) { found.add(guide); });
+  for (const result& out : job.results) found.add(out.to);
+  if (found.need_pieces()) return run_in_pieces(*divided(job), *gpu_workplace(on), on);
+
   const caller* const from = waiting_caller(on);
   double segment_budgets = 0;
   mirror copies(where.stream);
@@ -129,7 +109,7 @@ plan run_on_gpu(request& job, const formula::executor& on) {
     check_guides_on_host(job);
     if (from != nullptr && !job.segments.empty() && std::ranges::all_of(job.segments, is_on_host))
       segment_budgets = job.items() * static_cast<double>(job.batches) * budgets_of_item(job);
-    const bool may_copy = on.caller == nullptr || on.caller->waits;
+    const bool may_copy = found.may_exist();
     const auto add_input = [&](named_array& items) {
       check_apart(scratch, items);
       if (may_copy) copies.add_input(items);
@@ -152,7 +132,7 @@ plan run_on_gpu(request& job, const formula::executor& on) {
                              : launch_and_wait(job, where, *from);
   }
   copies.copy_back();
-  return chosen;
+  return found.noted_in(chosen);
 }
 
 }  // namespace detail::engine
