@@ -30,7 +30,8 @@ using text = std::string;
 std::shared_ptr<const call> stated_in(const nb::tuple& fields) {
   using known_calls = std::unordered_map<PyObject*, std::pair<nb::object, std::shared_ptr<call>>>;
   static auto& known = *new known_calls;  // guarded by the GIL, which is gone at exit
-  if (const auto found = known.find(fields.ptr()); found != known.end()) return found->second.second;
+  if (const auto found = known.find(fields.ptr()); found != known.end())
+    return found->second.second;
   const auto made = std::make_shared<call>();
   made->read_with([&, k = 0]<class Field>(const char*, Field& field) mutable {
     field = nb::cast<Field>(fields[k++]);
@@ -88,8 +89,8 @@ struct arguments {
 
 text run(const nb::tuple& fields, const nb::dict& data, const nb::list& guides,
          const nb::list& outputs, std::optional<std::uintptr_t> stream, std::optional<int> device,
-         bool waits, const nb::handle& allocate,
-         const std::optional<nb::handle>& setting_or_none, const nb::handle& transform) {
+         bool waits, const nb::handle& allocate, const std::optional<nb::handle>& setting_or_none,
+         const nb::handle& transform) {
   borrowed_arrays held;
   arguments given(fields, data, guides, [&](nb::handle capsule) { return held.add(capsule); });
   setting around(setting_or_none, given.names);
@@ -118,7 +119,8 @@ text run(const nb::tuple& fields, const nb::dict& data, const nb::list& guides,
   on.caller = &caller;
   on.memory = around.memory;
   on.split = std::move(around.split);
-  if (around.ranks) on.ranks = std::make_shared<python_ranks>(around.ranks, gil, stream.has_value());
+  if (around.ranks)
+    on.ranks = std::make_shared<python_ranks>(around.ranks, gil, stream.has_value());
   std::optional<std::ostringstream> report;
   if (around.explains) on = formula::explain(on, report.emplace());
   const auto start = [&] { given.stated->run(on, given.names, given.guides, to); };

@@ -24,7 +24,8 @@ class python_ranks final : public detail::communicator {
   }
 
   std::vector<index_t> gather(index_t own) override {
-    return gil_.retake_for([&] { return nb::cast<std::vector<index_t>>(ranks_.attr("gather")(own)); });
+    return gil_.retake_for(
+        [&] { return nb::cast<std::vector<index_t>>(ranks_.attr("gather")(own)); });
   }
   /// The package tells the other ranks, once the error is Python's.
   void fail(const std::exception_ptr&) override {}

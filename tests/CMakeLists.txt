@@ -93,14 +93,14 @@ set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI COMPONENTS CXX)
 # More ranks than cores, which yield as they wait, and perhaps as root in a container.
 set(mpi_environment OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
-    OMPI_MCA_mpi_yield_when_idle=1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMP_NUM_THREADS=1)
+    OMPI_MCA_mpi_yield_when_idle=1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
 add_subdirectory(mpi)
 include(docs.cmake)
 
 if(TARGET _core)
   find_package(Python REQUIRED)
   add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(python PROPERTIES ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;TILEFOLD_CACHE=${CMAKE_CURRENT_BINARY_DIR}/formula/cache")
+  set_tests_properties(python PROPERTIES ENVIRONMENT "${mpi_environment};PYTHONPATH=${PROJECT_BINARY_DIR}/python;TILEFOLD_CACHE=${CMAKE_CURRENT_BINARY_DIR}/formula/cache")
 else()
   add_skipped(python "TILEFOLD_PYTHON is off")
 endif()

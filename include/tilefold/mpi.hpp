@@ -74,9 +74,9 @@ inline int pick_gpu(MPI_Comm communicator) {
 }
 #endif
 
-#define TILEFOLD_DISTRIBUTED(call)                                                          \
-  template <class Local, class... Rest>                                                     \
-  auto call(const distributed<Local>& executor, Rest&&... rest) {                           \
+#define TILEFOLD_DISTRIBUTED(call)                                                              \
+  template <class Local, class... Rest>                                                         \
+  auto call(const distributed<Local>& executor, Rest&&... rest) {                               \
     return executor.run([&](const auto& on) { return call(on, std::forward<Rest>(rest)...); }); \
   }
 TILEFOLD_DISTRIBUTED(reduce_rows)

@@ -121,8 +121,8 @@ auto scatter_windows(const Executor& executor, Items&& items, Output&& output, F
 /// Counts the items by the bin that `value(item)` falls in, or sums their `weight(item)`. `edges`
 /// is a `tf::even_edges`, or a sequence one longer than `output`. With no callables, the items are
 /// the values, or a zip of the values and their weights.
-template <detail::of_one_rank Executor, class Items, class Output, class Edges, class Value = detail::item_value,
-          class Weight = detail::no_weight>
+template <detail::of_one_rank Executor, class Items, class Output, class Edges,
+          class Value = detail::item_value, class Weight = detail::no_weight>
 auto histogram(const Executor& executor, Items&& items, Output&& output, const Edges& edges,
                Value value = {}, [[maybe_unused]] Weight weight = {}) {
   detail::check_executor<Executor, Items, Output, Edges>();

@@ -51,7 +51,7 @@ class Kind:
         if type(value) is not np.ndarray and np.ma.is_masked(value):
             raise TypeError("it has masked values. Pass its .filled(), and its .mask for `where`")
         array = np.asarray(value)
-        if not self._is_lendable(array):
+        if not self.is_lendable(array):
             array = array.astype(array.dtype.newbyteorder("="))
         self.check_dtype(array.dtype)
         return array, None
@@ -63,13 +63,13 @@ class Kind:
             )
         if not value.flags.writeable:
             raise ValueError("it is read-only")
-        if not self._is_lendable(value):
+        if not self.is_lendable(value):
             raise ValueError("its elements must be aligned, and in this machine's byte order")
         self.check_dtype(value.dtype)
         return value, None
 
     @staticmethod
-    def _is_lendable(array: Array) -> bool:
+    def is_lendable(array: Array) -> bool:
         """DLPack counts strides in elements, which a field of a record may not allow."""
         flags, size = array.flags, array.itemsize or 1
         whole_steps = flags.c_contiguous or all(step % size == 0 for step in array.strides)

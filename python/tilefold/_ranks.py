@@ -11,7 +11,15 @@ from mpi4py import MPI
 from ._core import FormulaError
 
 # What the other ranks raise for one rank's error: the first of these that it is.
-_KINDS = (FormulaError, ValueError, TypeError, MemoryError, KeyboardInterrupt, OSError, RuntimeError)
+_KINDS = (
+    FormulaError,
+    ValueError,
+    TypeError,
+    MemoryError,
+    KeyboardInterrupt,
+    OSError,
+    RuntimeError,
+)
 
 
 class Ranks:

@@ -16,7 +16,9 @@ def run(call: Callable[..., Any], arguments: dict[str, Any]) -> Any:
     own = dict(arguments)
     memory, comm, split = own.pop("memory"), own.pop("comm"), own.pop("split")
     if comm is None and split is not None:
-        raise ValueError("split names the arrays that each rank has a slice of, but comm is missing")
+        raise ValueError(
+            "split names the arrays that each rank has a slice of, but comm is missing"
+        )
     ranks = None
     if comm is not None:
         from ._ranks import Ranks  # which imports mpi4py
@@ -36,7 +38,9 @@ def bytes_in(memory: Any) -> int:
     if isinstance(memory, str):
         form = r"\s*([0-9]+\.?[0-9]*)\s*(?:([KMGT])(I?))?B?\s*"
         if not (match := re.fullmatch(form, memory.upper())):
-            raise ValueError(f"memory must be bytes, or a size such as '2GB', but is {memory!r:.60}")
+            raise ValueError(
+                f"memory must be bytes, or a size such as '2GB', but is {memory!r:.60}"
+            )
         number, unit, is_binary = match.groups()
         power = _UNITS.index(unit) + 1 if unit else 0
         memory = int(Fraction(number) * (1024 if is_binary else 1000) ** power)

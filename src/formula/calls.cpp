@@ -177,8 +177,7 @@ plan reduce(const executor& on, std::string_view formula, const data& names, con
   const auto& [fold, where, keep, offsets, dtype, shape, batch, segments, softmax] = options;
   return run_call(signature(call_kind::reduce, formula, names, to, fold, where, keep, offsets,
                             dtype, shape, batch, segments, softmax),
-                  {on, names, to, offsets, segments},
-                  preparer_of(formula, to, options));
+                  {on, names, to, offsets, segments}, preparer_of(formula, to, options));
 }
 
 plan scan(const executor& on, std::string_view formula, const data& names, const output& to,

@@ -59,19 +59,24 @@ plan across_ranks(const executor& on, const array& values, const output& to,
   shares ranks(on, 1);
   for (const std::string& name : on.split) {
     if (name != "values" && name != "times" && name != "frequencies")
-      refuse("fourier: split names ", engine::quoted(name), ", but takes values, times and frequencies");
+      refuse("fourier: split names ", engine::quoted(name),
+             ", but takes values, times and frequencies");
   }
   fourier_options all = options;
-  for (const auto& [name, axis] : {std::pair("times", &all.times), {"frequencies", &all.frequencies}}) {
+  for (const auto& [name, axis] :
+       {std::pair("times", &all.times), {"frequencies", &all.frequencies}}) {
     if (auto* const own = *axis ? std::get_if<array>(&**axis) : nullptr; own && ranks.splits(name))
       *own = ranks.joined(name, *own);
   }
   fourier_request sum =
       checked_sum(ranks.splits("values") ? ranks.joined("values", values) : values, all);
   const region whole{{{0, length_of(sum.frequencies)}, {0, length_of(sum.times)}, {0, 1}}};
-  signature alike(whole[index_i].end, whole[index_j].end, sum.times.index(), sum.frequencies.index());
-  sum.for_each_input([&](const named_array& items, bool) { alike.bytes += signature(items.dtype).bytes; });
-  check_alike(*on.ranks, alike.digest(), "the arrays' dtypes, and the lengths of those that are whole");
+  signature alike(whole[index_i].end, whole[index_j].end, sum.times.index(),
+                  sum.frequencies.index());
+  sum.for_each_input(
+      [&](const named_array& items, bool) { alike.bytes += signature(items.dtype).bytes; });
+  check_alike(*on.ranks, alike.digest(),
+              "the arrays' dtypes, and the lengths of those that are whole");
 
   sum.for_each_input([&](named_array& items, bool) {
     if (!ranks.splits(items.name)) return;

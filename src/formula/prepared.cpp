@@ -90,9 +90,13 @@ plan run_call(signature call, const call_data& given, const preparer& prepare) {
   // It is out of the map while it runs, since the maker of its output may make calls too.
   auto own = recent.extract(call.bytes);
   if (own.empty())
-    own = recent.extract(recent.emplace(std::move(call.bytes), rewritten(prepare(given.names, given.offsets_or_edges))).first);
+    own = recent.extract(
+        recent
+            .emplace(std::move(call.bytes), rewritten(prepare(given.names, given.offsets_or_edges)))
+            .first);
   take_data(own.mapped(), given);
-  const plan chosen = run_passes(own.mapped().job, [&](request& job) { return run_on(job, given.on); });
+  const plan chosen =
+      run_passes(own.mapped().job, [&](request& job) { return run_on(job, given.on); });
   if (recent.size() >= most_calls) recent.clear();
   recent.insert(std::move(own));
   return chosen;

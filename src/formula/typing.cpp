@@ -208,7 +208,8 @@ typer::value typer::subscript(const phrase& word, const values& subscripts) {
   }
   const id loaded =
       nodes.cast(nodes.add(read), facts_of(items->read_as.value_or(items->dtype)).computes_in);
-  return {widens_ && nodes[loaded].type == kind::float32 ? nodes.cast(loaded, kind::float64) : loaded};
+  return {widens_ && nodes[loaded].type == kind::float32 ? nodes.cast(loaded, kind::float64)
+                                                         : loaded};
 }
 
 typer::value typer::component(const phrase& word, value vector, value index) {

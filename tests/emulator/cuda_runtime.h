@@ -154,7 +154,8 @@ inline cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes,
   const std::scoped_lock lock(emulator::allocations_mutex);
   const auto* byte = static_cast<const char*>(address);
   const auto below = emulator::allocations.lower_bound(byte);
-  const bool inside = below != emulator::allocations.end() && byte < below->first + below->second.bytes;
+  const bool inside =
+      below != emulator::allocations.end() && byte < below->first + below->second.bytes;
   attributes->type = inside ? below->second.type : cudaMemoryTypeUnregistered;
   return cudaSuccess;
 }

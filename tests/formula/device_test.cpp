@@ -68,7 +68,8 @@ TEST_F(Device, ACallStaysWithinItsBudgetAndNamesItWhenMemoryIsFull) {
   call(formula::within(tf::gpu{}, 20000));
   EXPECT_LE(emulator::most_bytes_in_use, before + 20000);
   EXPECT_EQ(emulator::bytes_in_use, before);
-  EXPECT_THAT(testing::PrintToString(call(tf::plan_only{tf::gpu{}})), HasSubstr("1 piece within 536870912 B"));
+  EXPECT_THAT(testing::PrintToString(call(tf::plan_only{tf::gpu{}})),
+              HasSubstr("1 piece within 536870912 B"));
 
   emulator::memory_is_full = true;
   EXPECT_THAT([&] { call(formula::within(tf::gpu{}, 20000)); },

@@ -42,43 +42,56 @@ class Pieces : public executor_test {
 };
 
 TEST_F(Pieces, RowsOfEveryLayout) {
-  for (const auto& [shape, strides] : std::vector<std::pair<integers, integers>>{
-           {{n / 40, 40}, {40, 1}}, {{3, n / 3}, {n / 3, 1}}, {{n / 40, 40}, {1, n / 40}}, {{n / 60, 20}, {60, 3}}}) {
-    check([&](const auto& where, const auto& to) {
-      return formula::reduce(where, "x[i, j]", {{"x", shaped(x, shape, strides)}}, to);
-    }, 1e-4);
+  for (const auto& [shape, strides] :
+       std::vector<std::pair<integers, integers>>{{{n / 40, 40}, {40, 1}},
+                                                  {{3, n / 3}, {n / 3, 1}},
+                                                  {{n / 40, 40}, {1, n / 40}},
+                                                  {{n / 60, 20}, {60, 3}}}) {
+    check(
+        [&](const auto& where, const auto& to) {
+          return formula::reduce(where, "x[i, j]", {{"x", shaped(x, shape, strides)}}, to);
+        },
+        1e-4);
   }
-  check([&](const auto& where, const auto& to) {
-    const formula::array backwards(&x.back(), {n / 40, 40}, {-40, -1});
-    return formula::reduce(where, "x[i, j]", {{"x", backwards}}, to);
-  }, 1e-5);
+  check(
+      [&](const auto& where, const auto& to) {
+        const formula::array backwards(&x.back(), {n / 40, 40}, {-40, -1});
+        return formula::reduce(where, "x[i, j]", {{"x", backwards}}, to);
+      },
+      1e-5);
 }
 
 TEST_F(Pieces, EveryFoldMergesAndIndicesAreTheCalls) {
-  check([&](const auto& where, const auto& to) {
-    return formula::reduce(where, "float32(d[j])", {{"d", digits}}, to,
-                           {.fold = {"mean", "var", "min", "argmin", "argmax", "logsumexp"},
-                            .where = "j % 7 != 3 and j > 5000"});
-  }, 1e-5);
+  check(
+      [&](const auto& where, const auto& to) {
+        return formula::reduce(where, "float32(d[j])", {{"d", digits}}, to,
+                               {.fold = {"mean", "var", "min", "argmin", "argmax", "logsumexp"},
+                                .where = "j % 7 != 3 and j > 5000"});
+      },
+      1e-5);
 }
 
 TEST_F(Pieces, PairsAreCutAlongBothIndices) {
   const index_t count = is_emulated() ? 500 : 30000;
   const formula::data names{{"p", shaped(digits, {count, 2})}};
   for (const char* condition : {"i != j", "i < j"}) {
-    check([&](const auto& where, const auto& to) {
-      return formula::reduce(where, "sqdist(p[i], p[j])", names, to,
-                             {.fold = {"min", "argmin"}, .where = condition, .keep = 2});
-    }, 0, scaled(20000));
+    check(
+        [&](const auto& where, const auto& to) {
+          return formula::reduce(where, "sqdist(p[i], p[j])", names, to,
+                                 {.fold = {"min", "argmin"}, .where = condition, .keep = 2});
+        },
+        0, scaled(20000));
   }
 }
 
 TEST_F(Pieces, ALookUpBesideAnIndexTravelsWithIt) {
   const floats table = random_reals(10, 2);
   const formula::data names{{"x", x}, {"d", digits}, {"t", table}, {"lag", 3}};
-  check([&](const auto& where, const auto& to) {
-    return formula::tabulate(where, "x[i + 1] - x[i - lag] + t[d[i]] + i % 3", names, to);
-  }, 1e-6);
+  check(
+      [&](const auto& where, const auto& to) {
+        return formula::tabulate(where, "x[i + 1] - x[i - lag] + t[d[i]] + i % 3", names, to);
+      },
+      1e-6);
 }
 
 TEST_F(Pieces, ScansCarryTheirState) {
@@ -90,15 +103,18 @@ TEST_F(Pieces, ScansCarryTheirState) {
       });
     }
   }
-  check([&](const auto& where, const auto& to) {
-    return formula::scan(where, "x[i, j]", {{"x", shaped(x, {20, n / 20}, {1, 20})}}, to,
-                         {.decay = "1 - abs(x[i, j]) / 100"});
-  }, 1e-5);
+  check(
+      [&](const auto& where, const auto& to) {
+        return formula::scan(where, "x[i, j]", {{"x", shaped(x, {20, n / 20}, {1, 20})}}, to,
+                             {.decay = "1 - abs(x[i, j]) / 100"});
+      },
+      1e-5);
 }
 
 TEST_F(Pieces, AScanRunsInPlace) {
   floats ones(n, 1);
-  formula::scan(formula::within(on(), on_gpu() ? n : greater_budget(n)), "x[j]", {{"x", ones}}, ones);
+  formula::scan(formula::within(on(), on_gpu() ? n : greater_budget(n)), "x[j]", {{"x", ones}},
+                ones);
   floats wanted(n);
   std::iota(wanted.begin(), wanted.end(), 1);
   EXPECT_EQ(ones, wanted);
@@ -108,7 +124,8 @@ TEST_F(Pieces, RaggedRowsStayWholeUnlessTheyAreLong) {
   integers offsets{5, 5, 9, n / 2, n / 2};
   while (offsets.back() < n - 50) offsets.push_back(offsets.back() + std::ssize(offsets) % 23);
   check([&](const auto& where, const auto& to) {
-    return formula::reduce(where, "d[j] + i", {{"d", digits}}, to, {.fold = "argmax", .offsets = offsets});
+    return formula::reduce(where, "d[j] + i", {{"d", digits}}, to,
+                           {.fold = "argmax", .offsets = offsets});
   });
   check([&](const auto& where, const auto& to) {
     return formula::scan(where, "d[j]", {{"d", digits}}, to, {.offsets = offsets});
@@ -121,17 +138,23 @@ TEST_F(Pieces, SegmentsToo) {
   integers of_j{0, 20, 50, 2500, 2500, 2600};
   for (integers* offsets : {&of_i, &of_j})
     std::ranges::transform(*offsets, offsets->begin(), [&](index_t at) { return at * unit; });
-  const formula::data names{{"a", shaped(digits, {100 * unit})}, {"b", shaped(digits, {3000 * unit})}};
-  check([&](const auto& where, const auto& to) {
-    return formula::reduce(where, "a[i] * b[j]", names, to, {.fold = "argmin", .segments = {of_i, of_j}});
-  }, 0, 12000 * unit);
+  const formula::data names{{"a", shaped(digits, {100 * unit})},
+                            {"b", shaped(digits, {3000 * unit})}};
+  check(
+      [&](const auto& where, const auto& to) {
+        return formula::reduce(where, "a[i] * b[j]", names, to,
+                               {.fold = "argmin", .segments = {of_i, of_j}});
+      },
+      0, 12000 * unit);
 }
 
 TEST_F(Pieces, BatchesAreCutFirst) {
   for (const integers& shape : {integers{n / 60, 3, 20}, {2, 3, n / 6}}) {
-    check([&](const auto& where, const auto& to) {
-      return formula::reduce(where, "x[i, j]", {{"x", shaped(x, shape)}}, to, {.batch = {"x"}});
-    }, 1e-4);
+    check(
+        [&](const auto& where, const auto& to) {
+          return formula::reduce(where, "x[i, j]", {{"x", shaped(x, shape)}}, to, {.batch = {"x"}});
+        },
+        1e-4);
   }
 }
 
@@ -140,41 +163,51 @@ TEST_F(Pieces, BinsAddUp) {
   check([&](const auto& where, const auto& to) {
     return formula::histogram(where, "x[j]", {{"x", x}}, to, {.edges = edges});
   });
-  check([&](const auto& where, const auto& to) {
-    return formula::scatter(where, "vec(x[j], k)", {{"x", x}}, to, {.start = "8 * x[j] + 6", .width = 3, .bins = 12});
-  }, 1e-4);
+  check(
+      [&](const auto& where, const auto& to) {
+        return formula::scatter(where, "vec(x[j], k)", {{"x", x}}, to,
+                                {.start = "8 * x[j] + 6", .width = 3, .bins = 12});
+      },
+      1e-4);
   integers counts{100, 200};
   const formula::data names{{"x", x}};
-  formula::histogram(formula::within(on(), n), "x[j]", names, counts, {.range = {-1, 1}, .accumulate = true});
+  formula::histogram(formula::within(on(), n), "x[j]", names, counts,
+                     {.range = {-1, 1}, .accumulate = true});
   const index_t below = std::ranges::count_if(x, [](float value) { return value < 0; });
   EXPECT_THAT(counts, ElementsAre(100 + below, 200 + n - below));
 }
 
 TEST_F(Pieces, FourierSumsAddUp) {
   const doubles frequencies{0.001, 0.25, 0.3333};
-  check([&](const auto& where, const auto& to) {
-    return formula::fourier(where, digits, to, {.times = tf::even(1e6, 0.1, n), .frequencies = frequencies});
-  }, 1e-9);
+  check(
+      [&](const auto& where, const auto& to) {
+        return formula::fourier(where, digits, to,
+                                {.times = tf::even(1e6, 0.1, n), .frequencies = frequencies});
+      },
+      1e-9);
 }
 
 TEST_F(Pieces, ManyPiecesMakeNoLongChain) {
   if (!on_gpu()) GTEST_SKIP() << "skipped: the CPU needs no pieces for a sum";
-  const floats tenths(3 << 16, 0.1F);
+  floats ones(3 << 16, 1);
+  ones[0] = 0x1p33F;  // to which no one piece's sum can be added
   float total = 0;
-  const auto chosen = formula::reduce(formula::within(on(), 2048), "x[j]", {{"x", tenths}}, total);
+  const auto chosen = formula::reduce(formula::within(on(), 2048), "x[j]", {{"x", ones}}, total);
   EXPECT_GT(chosen.pieces, 1000);
-  EXPECT_NEAR(total, 0.1F * (3 << 16), 0.02);
+  EXPECT_NEAR(total - ones[0], 3 << 16, 3 << 14);
 }
 
 TEST_F(Pieces, WhatCannotBeCutIsRefusedByName) {
   const formula::executor tight = formula::within(on(), 4096);
   std::vector<std::complex<double>> spectrum(n);
-  EXPECT_THAT(REFUSAL(formula::fourier(tight, digits, spectrum)),
-              testing::AllOf(HasSubstr("memory= is 4096 bytes"), HasSubstr("an FFT cannot run in pieces")));
+  EXPECT_THAT(
+      REFUSAL(formula::fourier(tight, digits, spectrum)),
+      testing::AllOf(HasSubstr("memory= is 4096 bytes"), HasSubstr("an FFT cannot run in pieces")));
   integers bins(n);
   EXPECT_THAT(REFUSAL(formula::histogram(tight, "x[j]", {{"x", x}}, bins, {.range = {-1, 1}})),
               HasSubstr("all its bins"));
-  EXPECT_THAT(REFUSAL(formula::histogram(formula::within(on(), 0), "x[j]", {{"x", x}}, bins, {.range = {-1, 1}})),
+  EXPECT_THAT(REFUSAL(formula::histogram(formula::within(on(), 0), "x[j]", {{"x", x}}, bins,
+                                         {.range = {-1, 1}})),
               HasSubstr("memory= must be above 0"));
   if (!on_gpu()) return;
   float total = 0;
@@ -192,7 +225,8 @@ TEST_F(Pieces, AnInterruptLeavesBinsAsTheyWere) {
   formula::executor watched = formula::within(on(), n);
   watched.caller = &caller;
   integers counts{100, 200};
-  EXPECT_THROW(formula::histogram(watched, "x[j]", {{"x", x}}, counts, {.range = {-1, 1}, .accumulate = true}),
+  EXPECT_THROW(formula::histogram(watched, "x[j]", {{"x", x}}, counts,
+                                  {.range = {-1, 1}, .accumulate = true}),
                std::runtime_error);
   EXPECT_THAT(counts, ElementsAre(100, 200));
 }

@@ -5,12 +5,21 @@ if(NOT MPI_FOUND)
 endif()
 
 function(add_on_ranks name)
+  set(environment ${mpi_environment} OMP_NUM_THREADS=1 PYTHONPATH=${PROJECT_BINARY_DIR}/python
+                  TILEFOLD_CACHE=${PROJECT_BINARY_DIR}/tests/formula/cache)
   foreach(ranks 1 2 3 4)
-    add_test(NAME ${name}_${ranks} COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:${name}_test> --gtest_brief)
-    set_tests_properties(${name}_${ranks} PROPERTIES TIMEOUT 600 SKIP_REGULAR_EXPRESSION "this machine has no GPU" RESOURCE_LOCK mpi
-                         ENVIRONMENT "${mpi_environment};TILEFOLD_CACHE=${PROJECT_BINARY_DIR}/tests/formula/cache")
+    add_test(NAME ${name}_${ranks} COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} ${ARGN})
+    set_tests_properties(${name}_${ranks} PROPERTIES TIMEOUT 600 RESOURCE_LOCK mpi ENVIRONMENT "${environment}")
   endforeach()
 endfunction()
+
+if(TARGET _core)
+  find_package(Python REQUIRED)
+  add_on_ranks(mpi_python ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider -p no:hypothesispytest
+               ${CMAKE_CURRENT_SOURCE_DIR}/python_test.py)
+else()
+  add_skipped(mpi_python "TILEFOLD_PYTHON is off")
+endif()
 
 # In the emulator, the same tests run on tf::cpu and on tf::gpu.
 if(TARGET formula_emulated)
@@ -25,7 +34,7 @@ else()
 endif()
 target_sources(mpi_test PRIVATE main.cpp)
 target_link_libraries(mpi_test PRIVATE tilefold::fourier MPI::MPI_CXX GTest::gmock)
-add_on_ranks(mpi)
+add_on_ranks(mpi $<TARGET_FILE:mpi_test> --gtest_brief)
 
 if(NOT TARGET formula_compiler)
   add_skipped(mpi_gpu "there is no CUDA toolkit of 12.8 or later")
@@ -39,5 +48,5 @@ if(no_gpu)
   set_target_properties(mpi_gpu_test PROPERTIES EXCLUDE_FROM_ALL ON)
   add_skipped(mpi_gpu "this machine has no GPU")
 else()
-  add_on_ranks(mpi_gpu)
+  add_on_ranks(mpi_gpu $<TARGET_FILE:mpi_gpu_test> --gtest_brief)
 endif()

@@ -53,10 +53,12 @@ TYPED_TEST(Ranks, SourcesGoRoundWithGlobalIndices) {
   array<index_t> places(200);
   guarded<float> own_sums(mine.size());
   guarded<index_t> own_places(mine.size());
-  tf::reduce_pairs(tf::reference{}, tf::zip(all, p), tf::zip(all, p, q), tf::zip(sums, places), potential{}, both);
+  tf::reduce_pairs(tf::reference{}, tf::zip(all, p), tf::zip(all, p, q), tf::zip(sums, places),
+                   potential{}, both);
   const auto run = [&] {
-    tf::reduce_pairs(this->on, tf::zip(mine, this->own(p)), tf::zip(mine, this->own(p), this->own(q)),
-                     tf::zip(own_sums, own_places), potential{}, both);
+    tf::reduce_pairs(this->on, tf::zip(mine, this->own(p)),
+                     tf::zip(mine, this->own(p), this->own(q)), tf::zip(own_sums, own_places),
+                     potential{}, both);
     finish();
     return own_sums.values();
   };
@@ -107,19 +109,24 @@ TYPED_TEST(Ranks, FourierSumsMergeButAnFftIsRefused) {
   this->expect_near(actual, expected);
   if (this->size == 1) return;
   array<tf::vec<double, 2>> spectrum(this->own(values).size());
-  expect_error([&] { tf::fourier_sum(this->on, this->own(values), spectrum); }, "an FFT needs all its values");
+  expect_error([&] { tf::fourier_sum(this->on, this->own(values), spectrum); },
+               "an FFT needs all its values");
 }
 
 TYPED_TEST(Ranks, OneRanksBadArgumentRaisesOnAllAndNothingIsWritten) {
   const auto x = random_array<float>(30, 1);
   const bool is_last = this->rank == this->size - 1;
   array<float> bins(40, 7);
-  expect_error([&] { tf::scatter_windows(this->on, x, tf::add_to(bins), first_bin{}, is_last ? -1 : 4, ramp{}); },
-               is_last ? "width" : "rank " + std::to_string(this->size - 1) + ": scatter_windows: width");
+  expect_error(
+      [&] {
+        tf::scatter_windows(this->on, x, tf::add_to(bins), first_bin{}, is_last ? -1 : 4, ramp{});
+      },
+      is_last ? "width" : "rank " + std::to_string(this->size - 1) + ": scatter_windows: width");
   if (this->size > 1) {
     const tf::view<float> fewer(bins.data(), is_last ? 39 : 40);
-    expect_error([&] { tf::scatter_windows(this->on, x, tf::add_to(fewer), first_bin{}, 4, ramp{}); },
-                 "make different calls");
+    expect_error(
+        [&] { tf::scatter_windows(this->on, x, tf::add_to(fewer), first_bin{}, 4, ramp{}); },
+        "make different calls");
   }
   EXPECT_THAT(bins, testing::Each(7));
 }
@@ -135,7 +142,8 @@ TEST(Ring, LongBlocksGoAsSeveralMessagesAndAFailureOnTheWayHangsNoRank) {
   const auto pass = [&](int failing) {
     return together(ranks, [&] {
       pass_round(
-          ranks, memory, bytes, [&](char* block) { std::iota(block, block + bytes[ranks.rank], ranks.rank); },
+          ranks, memory, bytes,
+          [&](char* block) { std::iota(block, block + bytes[ranks.rank], ranks.rank); },
           [&](const char* block, int owner) {
             if (ranks.rank == failing) throw tf::gpu_error("it fell off the bus");
             for (int k = 0; k < bytes[owner]; ++k) EXPECT_EQ(block[k], owner + k);

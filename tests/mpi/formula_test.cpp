@@ -29,7 +29,8 @@ TYPED_TEST(FormulaRanks, PairsAndTheirBins) {
   const auto [begin, end] = this->share(300);
   const formula::array every_other(charges.data(), {300}, {2});
   const formula::array own_charges(charges.data() + 2 * begin, {end - begin}, {2});
-  const auto call = [](const formula::executor& on, const formula::data& names, auto& sums, auto& counts) {
+  const auto call = [](const formula::executor& on, const formula::data& names, auto& sums,
+                       auto& counts) {
     formula::reduce(on, "q[j] / dist(p[i], p[j])", names, sums, {.where = "i != j"});
     formula::histogram(on, "p[i][0] - q[j]", names, counts, {.range = {-2, 2}, .where = "i < j"});
   };
@@ -37,7 +38,8 @@ TYPED_TEST(FormulaRanks, PairsAndTheirBins) {
   std::vector<index_t> all_counts(8);
   call(tf::cpu{}, {{"p", on_host}, {"q", every_other}}, all_sums, all_counts);
   for (const formula::executor& on : this->executors({"p", "q"})) {
-    for (const formula::array& p : {formula::array(this->own(resident)), formula::array(this->own(on_host))}) {
+    for (const formula::array& p :
+         {formula::array(this->own(resident)), formula::array(this->own(on_host))}) {
       std::vector<float> sums(end - begin);
       array<index_t> counts(8);
       call(on, {{"p", p}, {"q", own_charges}}, sums, counts);
@@ -67,7 +69,8 @@ TYPED_TEST(FormulaRanks, AWrongFormulaOnOneRankRaisesOnAll) {
   const std::vector<float> x(5);
   float sum = 0;
   const char* const text = this->rank == 0 ? "y[j]" : "x[j]";
-  expect_error([&] { formula::reduce(this->on.split({"x"}), text, {{"x", x}}, sum); }, "'y' is not in the data");
+  expect_error([&] { formula::reduce(this->on.split({"x"}), text, {{"x", x}}, sum); },
+               "'y' is not in the data");
 }
 
 }  // namespace

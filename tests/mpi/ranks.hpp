@@ -10,7 +10,7 @@
 #ifdef TILEFOLD_EMULATOR
 using local_executors = testing::Types<tf::cpu, tf::gpu>;
 #else
-using local_executors = testing::Types<tf::detail::plain<decltype(executor)>>;
+using local_executors = testing::Types<tf::detail::plain<decltype(executor)> >;
 #endif
 
 template <class Local>

@@ -190,7 +190,7 @@ def test_a_table_flag_can_name_its_file(printed, folder):
         ("reduce x[j] x=1,2 --offsets 0,1.5", "value 2 is not an int64"),
         ("histogram x[j] x=1,2 --bins 3", "--range"),
         ("fourier atoms.csv", "one column"),
-        ("fourier objects.npy", "allow_pickle"),
+        ("fourier objects.npy", "Python objects"),
         ("fourier objects.npz", "allow_pickle"),
         ("fourier holes.parquet:x", "column 'x': value 2 is empty"),
         ("fourier holes.parquet:name", "not numbers"),

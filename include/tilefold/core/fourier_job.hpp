@@ -73,8 +73,7 @@ TILEFOLD_HOST_DEVICE fourier_choice choose_path(const Job& job, bool has_fft,
   const index_t frequencies = job.frequencies.size();
   const bool is_dft = job.dft.length > 0;
   const bool few = !job.dft.suits_fft(frequencies);
-  if (has_fft && !few)
-    return {fourier_path::fft, "the times are even, at DFT frequencies"};
+  if (has_fft && !few) return {fourier_path::fft, "the times are even, at DFT frequencies"};
   const char* const no_fft = few ? "so few DFT frequencies are faster without an FFT"
                                  : "this is a DFT, but the build has no FFTW";
   if (Job::even_times && samples >= fewest_even && frequencies >= fewest_sharing) {

@@ -19,8 +19,8 @@ struct plan {
   int registers = 0;            ///< of a GPU thread
   double occupancy = 0;         ///< the share of a multiprocessor's threads that can be resident
   index_t scratch_bytes = 0;    ///< temporary memory
-  index_t memory_bytes = 0;    ///< the budget of a formula's call; 0 where it has none
-  index_t pieces = 1;          ///< that it runs in; the fields above describe the first
+  index_t memory_bytes = 0;     ///< the budget of a formula's call; 0 where it has none
+  index_t pieces = 1;           ///< that it runs in; the fields above describe the first
   const char* reason = "";      ///< why this schedule, where another might be expected
 };
 

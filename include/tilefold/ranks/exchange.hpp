@@ -44,8 +44,8 @@ class exchange {
   void swap(const message& sent, const message& received, const Work& meanwhile) {
     const auto exists = [&](const message& one) { return one.rank >= 0 && one.rank < ranks_.size; };
     attempt([&] {
-      by_host_ && exists(sent) ? memory_.copy(leaving_.get(), sent.data, sent.bytes)
-                               : memory_.finish();
+      by_host_&& exists(sent) ? memory_.copy(leaving_.get(), sent.data, sent.bytes)
+                              : memory_.finish();
     });
     const auto post = [&](const message& whole, const buffer& on_host, auto start) {
       char* const data = by_host_ ? on_host.get() : whole.data;
@@ -140,7 +140,8 @@ class row_totals {
     merge_in_order(ranks, way, [&](exchange& post, char* earlier) {
       post.swap({states(), bytes_, ranks.rank + way}, {earlier, bytes_, ranks.rank - way}, [] {});
       const bool is_first = ranks.rank == (reverse ? ranks.size - 1 : 0);
-      post.attempt([&] { advance_({totals_.get(), true, is_first ? nullptr : earlier, states()}); });
+      post.attempt(
+          [&] { advance_({totals_.get(), true, is_first ? nullptr : earlier, states()}); });
     });
   }
 

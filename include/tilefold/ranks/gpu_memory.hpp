@@ -27,10 +27,12 @@ class gpu_memory : public local_memory {
     } else {
       check_allocation(cudaMallocAsync(&first, bytes, stream_), bytes, "buffers");
     }
-    return {static_cast<char*>(first), [stream = stream_](char* own) { cudaFreeAsync(own, stream); }};
+    return {static_cast<char*>(first),
+            [stream = stream_](char* own) { cudaFreeAsync(own, stream); }};
   }
   void copy(void* to, const void* from, index_t bytes) override {
-    check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "cannot copy an array");
+    check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_),
+               "cannot copy an array");
     finish();
   }
   void finish() override { check_cuda(cudaStreamSynchronize(stream_), "a kernel failed"); }

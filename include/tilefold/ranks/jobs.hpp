@@ -44,7 +44,8 @@ struct own_side : local_memory {
   own_side(const Local&, bool) {}
   template <class... Arguments>
   void check(const char* call, const Arguments&...) const {
-    if constexpr (same<Local, gpu>) execute(gpu{}, true, call, 0);  // which throws: there is no nvcc
+    if constexpr (same<Local, gpu>)
+      execute(gpu{}, true, call, 0);  // which throws: there is no nvcc
   }
   template <class Step>
   void each(const Step& step, index_t count) const {
@@ -73,7 +74,10 @@ template <class Local, bool JoinsRow>
 class shared_call {
  public:
   shared_call(const among<Local, JoinsRow>& on, const char* call)
-      : ranks_(on.ranks), local_(on.local), side_(on.local, on.ranks.takes_gpu_memory), call_(call) {}
+      : ranks_(on.ranks),
+        local_(on.local),
+        side_(on.local, on.ranks.takes_gpu_memory),
+        call_(call) {}
 
   /// No rank writes until every rank's arguments have passed.
   template <class Job, class... Arguments>
@@ -86,8 +90,9 @@ class shared_call {
       alike += std::to_string(size) + ' ';
     if constexpr (requires { job.output.adds; }) alike += std::to_string(job.output.size());
     if constexpr (requires { job.options; }) alike += job.options.reverse ? "<" : ">";
-    check_alike(ranks_, std::hash<std::string>{}(alike),
-                "the operation, its types, a scan's direction, and the number of bins or frequencies");
+    check_alike(
+        ranks_, std::hash<std::string>{}(alike),
+        "the operation, its types, a scan's direction, and the number of bins or frequencies");
     return run(job);
   }
 

@@ -1,10 +1,12 @@
 """The `tilefold` command. docs/command-line.md is its manual."""
 
+import contextlib
 import os
 import sys
 from collections.abc import Sequence
 
 from . import arguments, commands
+from .team import Team
 
 # What a shell reports for a program that SIGINT or SIGPIPE ended.
 INTERRUPTED = 130
@@ -13,9 +15,13 @@ PIPE_CLOSED = 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command line and returns its exit status."""
+    words = sys.argv[1:] if argv is None else argv
+    team = None
     try:
-        commands.run(arguments.parse(sys.argv[1:] if argv is None else argv))
-        sys.stdout.flush()
+        team = Team.launched(words)
+        with team.running(words) if team else contextlib.nullcontext():
+            commands.run(arguments.parse(words), team)
+            sys.stdout.flush()
     except SystemExit as stop:
         return int(stop.code or 0)
     except KeyboardInterrupt:
@@ -25,7 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
     except (ValueError, TypeError, OverflowError, MemoryError, RuntimeError, OSError) as error:
-        print(f"tilefold: {describe(error)}", file=sys.stderr)
+        if team is None or team.leads:
+            print(f"tilefold: {describe(error)}", file=sys.stderr)
         return 1
     return 0
 

@@ -8,6 +8,7 @@ from typing import NoReturn
 import tilefold as tf
 
 from .dialect import FLAGS
+from .team import ALONE_FLAG
 
 SOURCES = """\
 a SOURCE is one of:
@@ -119,6 +120,9 @@ def add_shared(parser: Parser) -> None:
         choices=["float32", "float64", "int64"],
         help="the type of the data and the terms; by default data is read as float64",
     )
+    flag("--memory", metavar="SIZE", help="the budget for a call's work, such as 2GB")
+    flag("--progress", action="store_true", help="show it even if standard error is no terminal")
+    flag(ALONE_FLAG, action="store_true", help="under mpirun or srun, ignore the other ranks")
     flag("-o", "--output", metavar="FILE", help="write a .csv or .npy file, not standard output")
     flag("--plot", metavar="FILE", help="also draw the result, as .png, .svg or .pdf")
     tables = parser.add_argument_group(

@@ -1,4 +1,4 @@
-"""Reading .npy, .npz and Parquet files."""
+"""Reading .npy, .npz and Parquet files. The arrays are `checked`, but may keep their own type."""
 
 import zipfile
 import zlib
@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from .casting import Array, cast
+from . import spill
+from .casting import checked, type_for
+from .spill import Array
 from .columns import listing, select, split_list
 
 
@@ -18,12 +20,14 @@ def gather(
     columns = []
     for place in select(wanted, names) if wanted else range(len(names)):
         try:
-            columns.append(cast(column(place), dtype))
+            columns.append(checked(column(place), dtype))
         except ValueError as error:
             raise ValueError(f"column {names[place] or place + 1!r}: {error}") from None
     if len({values.shape for values in columns}) != 1:
         raise ValueError(f"the columns differ in shape: {[values.shape for values in columns]}")
-    return columns[0] if len(columns) == 1 else np.stack(columns, axis=-1)
+    if len(columns) == 1:
+        return columns[0]
+    return spill.stacked(columns, np.result_type(*(type_for(one, dtype) for one in columns)))
 
 
 def choose(array: Array, selection: str, dtype: str) -> Array:
@@ -32,17 +36,23 @@ def choose(array: Array, selection: str, dtype: str) -> Array:
     if fields := array.dtype.names:
         return gather(fields, wanted, lambda place: array[fields[place]], dtype)
     if not wanted:
-        return cast(array, dtype)
+        return checked(array, dtype)
     table = array if array.ndim > 1 else array.reshape(-1, 1)
-    return gather([""] * table.shape[-1], wanted, lambda place: table[..., place], dtype)
+    names = [""] * table.shape[-1]
+    first, *others = select(wanted, names)
+    if others and others == list(range(first + 1, others[-1] + 1)):
+        for place in (first, *others):
+            gather(names, [str(place + 1)], lambda place: table[..., place], dtype)
+        return table[..., first : others[-1] + 1]
+    return gather(names, wanted, lambda place: table[..., place], dtype)
 
 
 def read_npy(path: Path, selection: str, dtype: str) -> Array:
-    with path.open("rb") as file:
-        try:
-            array = np.lib.format.read_array(file, allow_pickle=False)
-        except ValueError as error:
-            raise ValueError(f"it is not a .npy file of numbers ({error})") from None
+    """The file is mapped, not loaded."""
+    try:
+        array = np.asarray(np.lib.format.open_memmap(path, mode="r"))
+    except ValueError as error:
+        raise ValueError(f"it is not a whole .npy file of numbers ({error})") from None
     return choose(array, selection, dtype)
 
 

@@ -4,7 +4,9 @@ import argparse
 import contextlib
 import re
 
-from .casting import Array
+import numpy as np
+
+from .spill import Array
 from .sources import Sources
 
 FORMULA_FLAGS = ("where", "decay", "start", "weight")
@@ -30,9 +32,13 @@ def subscript_names(formula: str) -> set[str]:
     return names
 
 
-def bind(arguments: argparse.Namespace, sources: Sources) -> dict[str, Array | int | float]:
+def bind(
+    arguments: argparse.Namespace, sources: Sources
+) -> tuple[dict[str, Array | int | float], dict[str, str]]:
+    """The data, and the type to read each of its arrays as."""
     integers = {name for formula in formulas_of(arguments) for name in subscript_names(formula)}
     data: dict[str, Array | int | float] = {}
+    types = {}
     for binding in arguments.bindings:
         name, _, source = binding.partition("=")
         if not name.isidentifier() or not source:
@@ -45,7 +51,8 @@ def bind(arguments: argparse.Namespace, sources: Sources) -> dict[str, Array | i
         if name in integers:
             # Reals may be right here too, as in x[j * (t[j] > 0.5)]; the formula's check knows.
             with contextlib.suppress(ValueError):
-                data[name] = sources.value(source, "int64")
+                data[name], types[name] = sources.value(source, "int64"), "int64"
         if name not in data:
-            data[name] = sources.value(source, arguments.dtype or "float64")
-    return data
+            types[name] = arguments.dtype or "float64"
+            data[name] = sources.value(source, types[name])
+    return data, {name: types[name] for name in data if isinstance(data[name], np.ndarray)}

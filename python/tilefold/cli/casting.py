@@ -1,11 +1,11 @@
 """Changing an array's type without changing its numbers, beyond rounding."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from tilefold._kinds import NUMPY
+
+from . import spill
+from .spill import Array
 
 
 class BadValue(ValueError):
@@ -17,18 +17,38 @@ class BadValue(ValueError):
         self.complaint = complaint
 
 
-def cast(values: Array, dtype: str) -> Array:
+def type_for(values: Array, dtype: str) -> str:
     """Complex values stay complex, at the precision of `dtype`."""
+    if values.dtype.kind != "c":
+        return dtype
+    return "complex64" if dtype == "float32" else "complex128"
+
+
+def checked(values: Array, dtype: str) -> Array:
+    """`values` as they are, if all of them can be converted."""
     if values.dtype.kind not in "biufc":
         raise ValueError(f"it holds {values.dtype}, not numbers")
-    if values.dtype.kind == "c":
-        dtype = "complex64" if dtype == "float32" else "complex128"
-    with np.errstate(invalid="ignore", over="ignore"):
-        result = values.astype(dtype, copy=False)
-    if dtype == "int64":
-        lost, complaint = result != values, "is not an int64 integer"
-    else:
-        lost, complaint = np.isinf(result) & ~np.isinf(values), f"is too large for {dtype}"
-    if lost.any():
-        raise BadValue(int(lost.argmax()), complaint)
+    dtype = type_for(values, dtype)
+    if np.can_cast(values.dtype, dtype):
+        return values
+    for first in range(0, values.size, spill.VALUES_AT_ONCE):
+        some = values.flat[first : first + spill.VALUES_AT_ONCE]
+        with np.errstate(invalid="ignore", over="ignore"):
+            result = some.astype(dtype)
+        if dtype == "int64":
+            lost, complaint = result != some, "is not an int64 integer"
+        else:
+            lost, complaint = np.isinf(result) & ~np.isinf(some), f"is too large for {dtype}"
+        if lost.any():
+            raise BadValue(first + int(lost.argmax()), complaint)
+    return values
+
+
+def converted(values: Array, dtype: str) -> Array:
+    """Of values that are `checked`. The result can be lent to a call."""
+    dtype = type_for(values, dtype)
+    if values.dtype == dtype and NUMPY.is_lendable(values):
+        return values
+    result = spill.zeros(values.shape, dtype)
+    result[...] = values
     return result

@@ -6,32 +6,38 @@ import sys
 from collections.abc import Iterator
 
 import tilefold as tf
-from tilefold import _machine, _watch
+from tilefold import _machine, _setting, _watch
 
-from . import output
+from . import output, spill
 from .jobs import prepare
 from .sources import Sources
+from .team import Team
 
 PROGRESS_DELAY_SECONDS = 0.5
 
 
-def run(arguments: argparse.Namespace) -> None:
+def run(arguments: argparse.Namespace, team: Team | None) -> None:
     if arguments.command == "info":
         print(_machine.report())
         return
-    table = output.destination(arguments.output, "-o", output.TABLE_SUFFIXES)
-    plot = output.destination(arguments.plot, "--plot", output.PLOT_SUFFIXES)
+    writes = team is None or team.leads
+    table = output.destination(arguments.output if writes else None, "-o", output.TABLE_SUFFIXES)
+    plot = output.destination(arguments.plot if writes else None, "--plot", output.PLOT_SUFFIXES)
+    spill.folder.set(table and table.resolve().parent)
     sources = Sources(arguments)
-    job = prepare(arguments, sources)
-    if arguments.command == "explain":
-        print(tf.explain(job.call, *job.operands, **job.options))
+    job = prepare(arguments, sources, team)
+    with _setting.changed(read_as=job.read_as, zeros=spill.zeros):
+        if arguments.command == "explain":
+            print(tf.explain(job.call, *job.operands, **job.options))
+            return
+        output.protect(sources.files, [table, plot])
+        del sources  # it holds the text of every table
+        with progress_bar(arguments.call, arguments.progress or sys.stderr.isatty()):
+            answer = job.collect(job.call(*job.operands, **job.options))
+    if not writes:
         return
-    output.protect(sources.files, [table, plot])
-    del sources  # it holds the text of every table
 
-    with progress_bar(arguments.call):
-        result = job.present(job.call(*job.operands, **job.options))
-
+    result = job.present(answer)
     with contextlib.ExitStack() as drafts:
         if table:
             output.save(result, drafts.enter_context(output.draft_of(table)))
@@ -45,8 +51,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 @contextlib.contextmanager
-def progress_bar(name: str) -> Iterator[None]:
-    if not sys.stderr.isatty():
+def progress_bar(name: str, is_shown: bool) -> Iterator[None]:
+    if not is_shown:
         yield
         return
     from tqdm import tqdm

@@ -10,13 +10,25 @@ import numpy as np
 
 import tilefold as tf
 
+from . import spill
 from .bindings import FORMULA_FLAGS, bind, formulas_of
-from .casting import Array
+from .spill import Array
 from .results import Histogram, Result, Series, Spectrum
 from .sources import Sources, parse_range
+from .team import Team
 
 # Flags that the calls take as they are.
-PLAIN_FLAGS = (*FORMULA_FLAGS, "keep", "reverse", "exclusive", "width", "bins", "dtype", "device")
+SHARED_FLAGS = ("device", "memory")
+PLAIN_FLAGS = (
+    *SHARED_FLAGS,
+    *FORMULA_FLAGS,
+    "keep",
+    "reverse",
+    "exclusive",
+    "width",
+    "bins",
+    "dtype",
+)
 
 
 @dataclasses.dataclass
@@ -25,11 +37,18 @@ class Job:
     operands: tuple[Any, ...]
     options: dict[str, Any]
     present: Callable[[Any], Result]
+    read_as: dict[str, str] = dataclasses.field(default_factory=dict)
+    join: Callable[[Array], Array] | None = None  # makes the ranks' results one
+
+    def collect(self, answer: Any) -> Any:
+        if self.join is None:
+            return answer
+        return tuple(map(self.join, answer)) if isinstance(answer, tuple) else self.join(answer)
 
 
-def prepare(arguments: argparse.Namespace, sources: Sources) -> Job:
+def prepare(arguments: argparse.Namespace, sources: Sources, team: Team | None) -> Job:
     if arguments.call == "fourier":
-        return fourier(arguments, sources)
+        return fourier(arguments, sources, team)
     flags = {name: value for name, value in vars(arguments).items() if value is not None}
     options = {name: flags[name] for name in PLAIN_FLAGS if name in flags}
     options |= {name: tuple(flags[name]) for name in ("shape", "range") if name in flags}
@@ -39,8 +58,23 @@ def prepare(arguments: argparse.Namespace, sources: Sources) -> Job:
         present = histogram(arguments, sources, options)
     else:
         present = series(arguments, options)
-    operands = (arguments.formula, bind(arguments, sources))
-    return Job(getattr(tf, arguments.call), operands, options, present)
+    data, read_as = bind(arguments, sources)
+    job = Job(getattr(tf, arguments.call), (arguments.formula, data), options, present, read_as)
+    if team:
+        share_formula(job, arguments, team)
+    return job
+
+
+def share_formula(job: Job, arguments: argparse.Namespace, team: Team) -> None:
+    """Each rank takes an even share of i, or else of j."""
+    used = "ij" if "offsets" in job.options else used_indices(arguments)
+    if not used:
+        return
+    job.options |= {"comm": team.comm, "split": used[0]}
+    if arguments.call == "scan" and "offsets" in job.options:
+        job.join = team.overlaid
+    elif arguments.call in ("scan", "tabulate") or (arguments.call, used) == ("reduce", "ij"):
+        job.join = team.joined
 
 
 def used_indices(arguments: argparse.Namespace) -> str:
@@ -95,20 +129,43 @@ def histogram(
     return present
 
 
-def fourier(arguments: argparse.Namespace, sources: Sources) -> Job:
+def fourier(arguments: argparse.Namespace, sources: Sources, team: Team | None) -> Job:
     values = sources.column(arguments.values, arguments.dtype or "float64", "the values")
     if arguments.demean and values.size:
         mean = values.mean(dtype=np.result_type(values, np.float64))
-        values = values - mean.item()  # a Python number leaves float32 as it is
+        # A Python number leaves float32 as it is.
+        values = np.subtract(values, mean.item(), out=spill.zeros(values.shape, values.dtype))
 
-    options = {"device": arguments.device}
-    axes = {"frequencies": np.arange(len(values)) / max(len(values), 1)}
+    options = {name: getattr(arguments, name) for name in SHARED_FLAGS}
     for axis in ("times", "frequencies"):
         if (source := getattr(arguments, axis)) is not None:
             # Axes are float64 whatever --dtype says: float32 dates would lose the phase.
-            axes[axis] = sources.column(source, "float64", f"--{axis}")
-            options[axis] = parse_range(source) or axes[axis]
-    unit = "sample" if arguments.times is None else "unit of time"
-    return Job(
-        tf.fourier, (values,), options, lambda sums: Spectrum(axes["frequencies"], sums, unit)
-    )
+            options[axis] = parse_range(source) or sources.column(source, "float64", f"--{axis}")
+    frequencies = options.get("frequencies")
+
+    def present(sums: Array) -> Result:
+        if frequencies is None:
+            axis = spill.steps(0, 1, len(sums))
+            axis /= max(len(sums), 1)
+        elif isinstance(frequencies, tf.even):
+            axis = spill.steps(frequencies.start, frequencies.step, frequencies.count)
+        else:
+            axis = frequencies
+        return Spectrum(axis, sums, "sample" if arguments.times is None else "unit of time")
+
+    job = Job(tf.fourier, (values,), options, present)
+    if team:
+        share_fourier(job, team)
+    return job
+
+
+def share_fourier(job: Job, team: Team) -> None:
+    """Each rank takes an even share of the frequencies, or of the samples if they are more."""
+    (values,) = job.operands
+    by_samples = len(values) > len(job.options.get("frequencies", values))
+    axis = "times" if by_samples else "frequencies"
+    job.options |= {"comm": team.comm, "split": axis}
+    if isinstance(job.options.get(axis), np.ndarray):
+        job.options[axis] = team.own(job.options[axis])
+    if not by_samples:
+        job.join = team.joined

@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .casting import Array, BadValue, cast
+from .casting import BadValue, checked, converted
+from .spill import Array
 from .dialect import OTHER_MARK, Dialect
 
 THOUSANDS_PATTERNS = {",": ",", ".": r"\.", "'": "['\u2019]", " ": "[ \u00a0\u202f]"}
@@ -102,4 +103,4 @@ def parse_integers(cells: pa.Array) -> Array:
     inexact = np.abs(reals) >= 2**53
     if inexact.any():
         raise BadValue(int(inexact.argmax()), "cannot be read exactly as int64")
-    return cast(reals, "int64")
+    return converted(checked(reals, "int64"), "int64")

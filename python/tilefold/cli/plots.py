@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .casting import Array
+from .spill import Array
 from .results import Histogram, Result, Series, Spectrum, as_rows, column_names
 
 MOST_LINES = 10  # the colours of Matplotlib's cycle; more columns make an image

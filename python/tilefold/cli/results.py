@@ -5,7 +5,8 @@ import math
 
 import numpy as np
 
-from .casting import Array
+from . import spill
+from .spill import Array
 
 
 @dataclasses.dataclass
@@ -18,7 +19,7 @@ class Series:
 
     def array(self) -> Array:
         arrays = list(self.arrays.values())
-        return arrays[0] if len(arrays) == 1 else np.stack(arrays, axis=-1)
+        return arrays[0] if len(arrays) == 1 else spill.stacked(arrays, np.result_type(*arrays))
 
     def columns(self) -> dict[str, Array]:
         return self.arrays
@@ -47,7 +48,8 @@ class Spectrum:
         return self.sums
 
     def columns(self) -> dict[str, Array]:
-        parts = {"real": self.sums.real, "imag": self.sums.imag, "magnitude": np.abs(self.sums)}
+        sizes = np.abs(self.sums, out=spill.zeros(self.sums.shape, self.sums.real.dtype))
+        parts = {"real": self.sums.real, "imag": self.sums.imag, "magnitude": sizes}
         return {"frequency": self.frequencies, **parts}
 
 

@@ -11,9 +11,12 @@ from pathlib import Path
 import numpy as np
 
 import tilefold as tf
+from tilefold._kinds import DTYPES, NUMPY
 
+from . import spill
 from .binary import READERS
-from .casting import Array, cast
+from .casting import checked, converted
+from .spill import Array
 from .columns import split_list
 from .dialect import dialect_of
 from .text import read_lines, read_table
@@ -62,10 +65,13 @@ class Sources:
         self.lines_of = functools.cache(read_lines)  # a pipe can be read only once
 
     def value(self, text: str, dtype: str) -> Array | int | float:
+        """An array keeps its own type if a call can read that as `dtype`."""
         number = parse_number(text)
         if number is not None:
             return number
         array = self.array(text, dtype)
+        if not (array.ndim and array.dtype.name in DTYPES and NUMPY.is_lendable(array)):
+            array = converted(array, dtype)
         return array if array.ndim else array.item()
 
     def column(self, text: str, dtype: str, purpose: str) -> Array:
@@ -75,17 +81,17 @@ class Sources:
                 f"{purpose} must be one column, but {text!r} has the shape {array.shape}. "
                 "Choose one, as in FILE:1."
             )
-        return array
+        return converted(array, dtype)
 
     def array(self, text: str, dtype: str) -> Array:
         if span := parse_range(text):
-            listed = np.asarray(span)
+            listed = spill.steps(span.start, span.step, span.count)
         elif None not in (numbers := [parse_number(part.strip()) for part in text.split(",")]):
             listed = np.array(numbers)
         else:
             return self.read(*split_path(text), dtype)
         try:
-            return cast(listed, dtype)
+            return checked(listed, dtype)
         except ValueError as error:
             raise ValueError(f"{text}: {error}") from None
 

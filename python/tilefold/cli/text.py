@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from .casting import Array, BadValue
+from .casting import BadValue
+from .spill import Array
 from .columns import find_name, select
 from .dialect import Dialect
 from .layout import Layout, find_layout

@@ -90,8 +90,8 @@ plan scan_with(Fold fold, const request& job, std::span<const index_t> offsets,
   for (int c = 0; c < (options.dry ? 1 : job.components()); ++c) {
     const auto run = [&]<class Table, class F>(const Table& input, F f) {
       const auto job_on = [&]<class Rows>(const Rows& rows) {
-        return scan_job<Rows, matrix_view<T>, F, Fold>{
-            {{results.component(job, c), f, fold}, rows}, job.direction};
+        return scan_job<Rows, matrix_view<T>, F, Fold>{{{results.component(job, c), f, fold}, rows},
+                                                       job.direction};
       };
       if (!offsets.empty()) return run_on_cpu(job_on(ragged(input.row(0), offsets)), options);
       if (!job.carried) return run_on_cpu(job_on(input), options);

@@ -18,7 +18,12 @@ class on_cpu final : public workplace {
   std::optional<index_t> budget() const override { return {}; }
 
   plan run(request& job, const options& how) const override { return run_either(job, how); }
-  plan run(fourier_request& sum, const options& how) const override { return run_either(sum, how); }
+  plan run(fourier_request& sum, const options& how) const override {
+    plan chosen = run_either(sum, how);
+    // An FFT's library takes about this for itself: a table of factors, and room to work.
+    if (!sum.is_piece) chosen.scratch_bytes += 2 * sum.values.size() * sum.output.bytes();
+    return chosen;
+  }
   state_sizes sizes_of(const request& job) const override {
     return job.does == call_kind::scan ? scan_sizes(job) : reduction_sizes(job);
   }

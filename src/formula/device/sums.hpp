@@ -1,4 +1,5 @@
-// The bins of a scatter, or the results of a Fourier sum, as the rows of a sum: one for each scalar.
+// The bins of a scatter, or the results of a Fourier sum, as the rows of a sum: one for each
+// scalar.
 #pragma once
 
 #include "tilefold/core/carry.hpp"

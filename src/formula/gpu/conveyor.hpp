@@ -33,7 +33,8 @@ class gpu_conveyor final : public conveyor {
   void advance(std::span<const load> arriving, const std::function<void()>& compute,
                std::span<const load> leaving) override {
     belt& on = own();
-    const auto [computed, computed_before] = std::pair(on.computed[turn_ % 2], on.computed[1 - turn_ % 2]);
+    const auto [computed, computed_before] =
+        std::pair(on.computed[turn_ % 2], on.computed[1 - turn_ % 2]);
     if (turn_++ >= 2) check_cuda(cudaEventSynchronize(computed), "a formula's kernel failed");
     check(cudaStreamWaitEvent(on.in, on.left));
     for (const load& one : arriving) upload(one);
@@ -86,7 +87,8 @@ class gpu_conveyor final : public conveyor {
       check(cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking));
     std::vector events{&fresh.arrived, &fresh.left, &fresh.computed[0], &fresh.computed[1]};
     for (belt::pinned& stage : fresh.stages) events.push_back(&stage.copied);
-    for (cudaEvent_t* event : events) check(cudaEventCreateWithFlags(event, cudaEventDisableTiming));
+    for (cudaEvent_t* event : events)
+      check(cudaEventCreateWithFlags(event, cudaEventDisableTiming));
     return fresh;
   }
 
@@ -94,8 +96,9 @@ class gpu_conveyor final : public conveyor {
   belt::pinned& stage_at(index_t number) {
     belt::pinned& stage = own().stages[number % buffers];
     if (stage.bytes == nullptr) {
-      check_cuda(cudaHostAlloc(reinterpret_cast<void**>(&stage.bytes), buffer_bytes, cudaHostAllocDefault),
-                 "cannot pin host memory");
+      check_cuda(
+          cudaHostAlloc(reinterpret_cast<void**>(&stage.bytes), buffer_bytes, cudaHostAllocDefault),
+          "cannot pin host memory");
     }
     check(cudaEventSynchronize(stage.copied));
     return stage;
@@ -115,7 +118,8 @@ class gpu_conveyor final : public conveyor {
   void upload(const load& one) {
     const index_t bytes = one.on_host.bytes();
     if (bytes == 0) return;
-    if (const char* const first = as_pinned(one.on_host)) return copy(one.on_gpu, first, bytes, own().in);
+    if (const char* const first = as_pinned(one.on_host))
+      return copy(one.on_gpu, first, bytes, own().in);
     for (index_t k = 0; k < ceil_div(bytes, buffer_bytes); ++k) {
       const range chunk = chunk_of(one, k);
       const belt::pinned& stage = stage_at(staged_++);
@@ -129,7 +133,8 @@ class gpu_conveyor final : public conveyor {
   void download(const load& one) {
     const index_t bytes = one.on_host.bytes();
     if (bytes == 0) return;
-    if (char* const first = as_pinned(one.on_host)) return copy(first, one.on_gpu, bytes, own().out);
+    if (char* const first = as_pinned(one.on_host))
+      return copy(first, one.on_gpu, bytes, own().out);
     const index_t chunks = ceil_div(bytes, buffer_bytes);
     for (index_t k = 0, asked = 0; k < chunks; ++k) {
       for (; asked < lesser(k + buffers, chunks); ++asked) {

@@ -28,8 +28,9 @@ plan launch(const fourier_request& sum, const gpu& on, bool dry, const caller* f
     if (from != nullptr) wait_for(on.stream);
     return chosen;
   };
-  return sum.with_job(
-      [&](const auto& job) { return run_in_slices(job, from, 1 / sum.budgets_of_term(), 512, run); });
+  return sum.with_job([&](const auto& job) {
+    return run_in_slices(job, from, 1 / sum.budgets_of_term(), 512, run);
+  });
 }
 
 plan run_on_gpu(fourier_request& sum, const formula::executor& on) {

@@ -144,8 +144,9 @@ class job_maker {
   plan carry_rows(formula_launcher& launcher, const dense_rows<code>& table) const {
     if (job_.does == call_kind::reduce) {
       return detail::run_on_gpu(
-          launcher, rows_job<dense_rows<code>, view<partial<fold>>, term_of<code>, unfinished<fold>>{
-                        states(), table});
+          launcher,
+          rows_job<dense_rows<code>, view<partial<fold>>, term_of<code>, unfinished<fold>>{states(),
+                                                                                           table});
     }
     const auto [carried, pass] = job_.carried.value();
     return detail::run_on_gpu(launcher, piece_of(scan_of(table), pass, carried, 1, 0));

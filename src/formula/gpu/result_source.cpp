@@ -91,9 +91,11 @@ void generate_results(const request& job, generated& into) {
                 : layout{}.add(all.state).add(all.state).add(all.state).add(layout::of(4)).size());
   sizes.screens = all.screens;
 
-  const bool shifts = job.first_column && std::ranges::any_of(job.results, gives_index, &result::fold);
-  into.of_results += joined("  using fold = ", all.name, ";\n  static constexpr bool shifts = ",
-                            shifts ? "true" : "false", ";\n");
+  const bool shifts =
+      job.first_column && std::ranges::any_of(job.results, gives_index, &result::fold);
+  into.of_results +=
+      joined("  using fold = ", all.name,
+             ";\n  static constexpr bool shifts = ", shifts ? "true" : "false", ";\n");
   if (job.does == call_kind::reduce) {
     into.of_results +=
         "  template <class To, class Results>\n  static TILEFOLD_INLINE void finish(const To& to, "

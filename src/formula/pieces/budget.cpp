@@ -126,12 +126,14 @@ class fitter {
           take_slots(cutter_.guide_count() * (sizes[index_i] + 1) * bytes_of<index_t>, true);
     }
     const bool has_bins = call_.shares == shared_result::bins;
-    const bool is_cut = sizes[index_j] < all_[index_j] || (has_bins && sizes[index_i] < all_[index_i]);
+    const bool is_cut =
+        sizes[index_j] < all_[index_j] || (has_bins && sizes[index_i] < all_[index_i]);
     if (is_carried({.extent = {}, .ends = !is_cut}, options_)) {
       const index_t rows = has_bins ? call_.bins : cutter_.guide_count() == 1 ? 1 : sizes[index_i];
       layout.totals = take(rows * row_sizes_.total);
       layout.states = take(rows * row_sizes_.state);
-      layout.earlier = take(call_.shares == shared_result::scanned_row ? rows * row_sizes_.state : 0);
+      layout.earlier =
+          take(call_.shares == shared_result::scanned_row ? rows * row_sizes_.state : 0);
     }
     layout.scratch = take(scratch_bytes);
     return layout;
@@ -147,8 +149,11 @@ class fitter {
     cutter_.for_each(sizes, [&](const cut_part& part) {
       const auto& [rows, columns, batches] = part.extent;
       ++pieces;
-      if (scratch > room || !known.insert({rows.size(), columns.size(), batches.size(), part.guided.size(),
-                                           part.starts, part.ends, rows.begin == columns.begin}).second)
+      if (scratch > room ||
+          !known
+               .insert({rows.size(), columns.size(), batches.size(), part.guided.size(),
+                        part.starts, part.ends, rows.begin == columns.begin})
+               .second)
         return;
       const plan own = plan_of(part);
       if (first.grid == 0) first = own;
@@ -165,7 +170,9 @@ class fitter {
     for (std::size_t k = 0; k < travels_.size(); ++k) {
       if (!travels_[k] || 4 * bytes_of_operand(k, sizes) < needed / 2 || !cause.empty()) continue;
       const operand& one = whole_.operands[k];
-      if (std::ranges::all_of(one.axes, [](operand::axis axis) { return axis.follows == no_dimension; }) && !one.is_output)
+      if (std::ranges::all_of(one.axes,
+                              [](operand::axis axis) { return axis.follows == no_dimension; }) &&
+          !one.is_output)
         cause = ", since it may read any element of " + one.items.name;
     }
     if (cause.empty() && call_.shares == shared_result::bins) cause = ", with all its bins at once";

@@ -9,7 +9,7 @@ class divided_formula final : public divisible {
  public:
   explicit divided_formula(const request& job) : job_(job) {
     guided = whole.extent = {{{0, job.rows}, {0, job.columns}, {0, job.batches}}};
-    shares = job.is_scatter()                 ? shared_result::bins
+    shares = job.is_scatter()                ? shared_result::bins
              : job.does == call_kind::reduce ? shared_result::row
              : job.does == call_kind::scan   ? shared_result::scanned_row
                                              : shared_result::nothing;
@@ -23,14 +23,16 @@ class divided_formula final : public divisible {
     rewrite_graph(job.nodes);
     for (const result& out : job.results) {
       operand& own = whole.operands.emplace_back(operand{out.to.whole(), {}, true});
-      for (const int dimension : output_dimensions(job, out.to.batch.has_value(), own.items.shape.size()))
+      for (const int dimension :
+           output_dimensions(job, out.to.batch.has_value(), own.items.shape.size()))
         own.axes.push_back({dimension});
     }
     if (job.edges) whole.operands.push_back({*job.edges, {{}}});
   }
 
   state_sizes sizes(const workplace& site) const override {
-    return job_.is_scatter() ? summed_output{job_.results[0].to, false}.sizes() : site.sizes_of(job_);
+    return job_.is_scatter() ? summed_output{job_.results[0].to, false}.sizes()
+                             : site.sizes_of(job_);
   }
 
   plan run(const piece& own, const std::optional<carried_states>& carried, const workplace& site,
@@ -55,7 +57,10 @@ class divided_formula final : public divisible {
   }
 
   std::vector<std::vector<index_t>> checked_guides(const workplace& site) const override {
-    request given{.does = job_.does, .rows = guided[index_i].size(), .columns = guided[index_j].size(), .bins = bins};
+    request given{.does = job_.does,
+                  .rows = guided[index_i].size(),
+                  .columns = guided[index_j].size(),
+                  .bins = bins};
     std::array<buffer, 2> storage;
     if (job_.edges) {
       given.edges = on_host(whole.operands.back().items, site, storage[0]);
@@ -149,7 +154,8 @@ class divided_formula final : public divisible {
       const operand& given = *next++;
       const auto stride = [&](int dimension) {
         const auto axis = std::ranges::find(given.axes, dimension, &operand::axis::follows);
-        return axis == given.axes.end() ? 0 : given.items.strides[axis - given.axes.begin()] / scalars;
+        return axis == given.axes.end() ? 0
+                                        : given.items.strides[axis - given.axes.begin()] / scalars;
       };
       out.to = given.batched();
       out.row_stride = job_.is_scatter() ? out.to.strides[0] / scalars : stride(index_i);

@@ -39,7 +39,8 @@ class divided_fourier final : public divisible {
     if (carried) output.move_to(carried->states, {1});
     part.output = output.items;
     part.values = next++->items;
-    for (const auto& [axis, dimension] : {std::pair(&part.times, index_j), {&part.frequencies, index_i}}) {
+    for (const auto& [axis, dimension] :
+         {std::pair(&part.times, index_j), {&part.frequencies, index_i}}) {
       if (auto* const even = std::get_if<even_axis>(axis)) {
         *even = slice_of(*even, own.extent[dimension]);
       } else {

@@ -21,7 +21,8 @@ void region_cutter::for_each(const part_sizes& sizes, const taker& take) const {
   }
 }
 
-void region_cutter::cut_dense(const region& some, const part_sizes& sizes, const taker& take) const {
+void region_cutter::cut_dense(const region& some, const part_sizes& sizes,
+                              const taker& take) const {
   const bool has_bins = call_.shares == shared_result::bins;
   const index_t bands = parts_in(some[index_i], sizes[index_i]);
   for (index_t k = 0; k < bands; ++k) {
@@ -35,7 +36,7 @@ void region_cutter::cut_dense(const region& some, const part_sizes& sizes, const
 }
 
 void region_cutter::cut_band(region band, index_t columns, bool opens, bool closes,
-                          const taker& take) const {
+                             const taker& take) const {
   const range all = band[index_j];
   const index_t parts = parts_in(all, columns);
   const bool are_apart = call_.shares == shared_result::nothing;
@@ -47,7 +48,8 @@ void region_cutter::cut_band(region band, index_t columns, bool opens, bool clos
 
 index_t region_cutter::start_of(int dimension, index_t number) const {
   const bool is_row = dimension == index_i && offsets_.size() == 1;
-  const index_t own = is_row ? number : (dimension == index_i ? offsets_.front() : offsets_.back())[number];
+  const index_t own =
+      is_row ? number : (dimension == index_i ? offsets_.front() : offsets_.back())[number];
   return clamp(call_.guided[dimension].begin + own, whole_[dimension].begin, whole_[dimension].end);
 }
 
@@ -55,8 +57,8 @@ index_t region_cutter::start_of(int dimension, index_t number) const {
 void region_cutter::cut_guided(range batches, const part_sizes& sizes, const taker& take) const {
   const auto region_of = [&](index_t first, index_t end) {
     return region{{{start_of(index_i, first), start_of(index_i, end)},
-                {start_of(index_j, first), start_of(index_j, end)},
-                batches}};
+                   {start_of(index_j, first), start_of(index_j, end)},
+                   batches}};
   };
   const auto outside = [&](range rows) {
     const index_t left = whole_[index_j].begin;
@@ -65,7 +67,9 @@ void region_cutter::cut_guided(range batches, const part_sizes& sizes, const tak
   const index_t count = std::ssize(offsets_[0]) - 1;
   outside({whole_[index_i].begin, start_of(index_i, 0)});
   for (index_t first = 0, end = 0; first < count; first = end) {
-    const auto has_rows = [&](index_t number) { return region_of(number, number + 1)[index_i].size() > 0; };
+    const auto has_rows = [&](index_t number) {
+      return region_of(number, number + 1)[index_i].size() > 0;
+    };
     if (!has_rows(first)) {
       ++end;
       continue;
@@ -73,8 +77,12 @@ void region_cutter::cut_guided(range batches, const part_sizes& sizes, const tak
     const auto fits = [&](const region& some) {
       return some[index_i].size() <= sizes[index_i] && some[index_j].size() <= sizes[index_j];
     };
-    const auto is_own = [&](index_t number) { return start_of(index_i, number) < whole_[index_i].end; };
-    while (end < count && is_own(end) && end - first < sizes[index_i] && fits(region_of(first, end + 1))) ++end;
+    const auto is_own = [&](index_t number) {
+      return start_of(index_i, number) < whole_[index_i].end;
+    };
+    while (end < count && is_own(end) && end - first < sizes[index_i] &&
+           fits(region_of(first, end + 1)))
+      ++end;
     const bool is_whole = end > first;
     end = greater(end, first + 1);
     const region some = region_of(first, end);

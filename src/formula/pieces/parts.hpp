@@ -1,5 +1,5 @@
-// The order in which a region is cut into parts of given sizes: by batches, then into bands of rows,
-// and each band along j.
+// The order in which a region is cut into parts of given sizes: by batches, then into bands of
+// rows, and each band along j.
 #pragma once
 
 #include "piece.hpp"
@@ -22,7 +22,8 @@ class region_cutter {
   using taker = std::function<void(const cut_part&)>;
 
   /// `offsets` are the checked guides.
-  region_cutter(const divisible& call, const region& whole, std::vector<std::vector<index_t>> offsets)
+  region_cutter(const divisible& call, const region& whole,
+                std::vector<std::vector<index_t>> offsets)
       : call_(call), whole_(whole), offsets_(std::move(offsets)) {}
 
   void for_each(const part_sizes& sizes, const taker& take) const;

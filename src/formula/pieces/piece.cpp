@@ -10,7 +10,8 @@ operand::axis axis_for(const graph& nodes, id subscript) {
   if ((!sum.calls("+") && !sum.calls("-")) || sum.operands[0] > index_j) return {};
   const node& added = nodes[sum.operands[1]];
   if (added.does != operation::constant && added.does != operation::number) return {};
-  const index_t value = added.does == operation::number ? nodes.numbers[added.source].bits : added.bits;
+  const index_t value =
+      added.does == operation::number ? nodes.numbers[added.source].bits : added.bits;
   constexpr index_t far = index_t{1} << 60;  // beyond which a place could overflow
   if (value < -far || value > far) return {};
   return {sum.operands[0], sum.calls("+") ? value : -value};

@@ -82,7 +82,8 @@ void runs::for_each(range part, const Copy& copy) const {
 }
 
 void runs::gather(char* dense, range part) const {
-  for_each(part, [&](const char* own, index_t at, index_t bytes) { copy_run(dense + at, own, bytes); });
+  for_each(part,
+           [&](const char* own, index_t at, index_t bytes) { copy_run(dense + at, own, bytes); });
 }
 
 void runs::scatter(const char* dense, range part) const {

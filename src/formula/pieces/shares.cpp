@@ -10,7 +10,8 @@ shares::shares(const formula::executor& on, int operation) : on_(on), ranks_(*on
   std::ranges::sort(names);
   check_alike(ranks_, signature(operation, names, on.on.index(), on.plans_only).digest(),
               "the operation, the device, and the names in split");
-  if (names.empty()) refuse("split is empty, but must name the arrays that each rank has a slice of");
+  if (names.empty())
+    refuse("split is empty, but must name the arrays that each rank has a slice of");
 }
 
 array shares::joined(const std::string& label, const array& own, index_t overlap) {
@@ -51,7 +52,8 @@ void shares::settle(const region& whole, bool has_guides) {
   if (!is_split(index_i) && !is_split(index_j) && !is_split(of_batches))
     refuse("split names nothing that this call uses");
   if (is_split(of_batches) && (is_split(index_i) || is_split(index_j)))
-    refuse("split names ", witnesses_[of_batches], ", which has batches, so it can name only such arrays");
+    refuse("split names ", witnesses_[of_batches],
+           ", which has batches, so it can name only such arrays");
   if (is_split(index_i) && witnesses_[index_j].empty()) starts_[index_j].clear();
   has_ring_ = is_split(index_i) && is_split(index_j) && !has_guides;
   own_ = whole;
@@ -75,20 +77,23 @@ plan shares::run(divisible& call) const {
     }
   }
   if (call.is_fft && ranks_.size > 1)
-    refuse("an FFT needs all its values on one rank. Gather them, or give frequencies as an array");
+    refuse("an FFT cannot be split. Run it on one rank, or give frequencies as an array");
   // No rank writes until every rank's arguments have passed.
   const stream_options options = options_for(on_, *site);
   ranks_.gather(0);
 
-  const bool merges = call.shares == shared_result::bins
-                          ? !is_split(of_batches)
-                          : call.shares != shared_result::nothing && is_split(index_j) && call.guides.empty();
-  if (options.dry && has_ring_) shared.own.extent[index_j] = share_of(starts_[index_j], ranks_.rank);
+  const bool merges =
+      call.shares == shared_result::bins
+          ? !is_split(of_batches)
+          : call.shares != shared_result::nothing && is_split(index_j) && call.guides.empty();
+  if (options.dry && has_ring_)
+    shared.own.extent[index_j] = share_of(starts_[index_j], ranks_.rank);
   const plan chosen = options.dry || ranks_.size == 1 || (!merges && !has_ring_)
                           ? stream(call, shared.own, *site, options)
                           : run_with_others(shared, on_);
   if (options.from != nullptr && !options.dry) site->memory(false)->finish();
-  if (on_.report != nullptr) *on_.report << "plan of rank " << ranks_.rank << ": " << chosen << '\n';
+  if (on_.report != nullptr)
+    *on_.report << "plan of rank " << ranks_.rank << ": " << chosen << '\n';
   return chosen;
 }
 

@@ -14,7 +14,8 @@ std::size_t digest_of(const prepared& call) {
   for (id n = 0; n < job.nodes.size(); ++n) {
     const node& one = job.nodes[n];
     all.bytes += signature(one.does, one.type, one.width, one.operands, one.source, one.bits,
-                           one.f == nullptr ? "" : one.f->name).bytes;
+                           one.f == nullptr ? "" : one.f->name)
+                     .bytes;
   }
   for (const named_array& items : job.nodes.arrays)
     all.bytes += signature(items.dtype, items.shape).bytes;
@@ -85,7 +86,8 @@ class split_call {
     if (has_guides()) known.emplace_back(guides_name());
     for (const std::string& name : given_.on.split) {
       if (std::ranges::count(known, name) == 0)
-        refuse("split names ", engine::quoted(name), ", which is not in the data", suggestion(name, known));
+        refuse("split names ", engine::quoted(name), ", which is not in the data",
+               suggestion(name, known));
       if (given_.names.contains(name) || (name != "i" && name != "j")) continue;
       if (name == "i" ? !job_.has_i && !call_.only_i : !call_.has_j)
         refuse("split names the index ", name, ", which this call does not have");
@@ -111,7 +113,8 @@ class split_call {
     for (wanted_output& out : call_.outputs) {
       const std::vector<int> dimensions = output_dimensions(job_, out.has_batch, out.shape.size());
       for (std::size_t axis = 0; axis < dimensions.size(); ++axis) {
-        if (dimensions[axis] != no_dimension) out.shape[axis] = ranks_.own()[dimensions[axis]].size();
+        if (dimensions[axis] != no_dimension)
+          out.shape[axis] = ranks_.own()[dimensions[axis]].size();
       }
     }
   }

@@ -8,7 +8,8 @@ namespace {
 
 class streamer {
  public:
-  streamer(divisible& call, const piece& whole, const workplace& site, const stream_options& options)
+  streamer(divisible& call, const piece& whole, const workplace& site,
+           const stream_options& options)
       : call_(call),
         whole_(whole),
         site_(site),
@@ -180,7 +181,8 @@ class streamer {
 
 stream_options options_for(const formula::executor& on, const workplace& site) {
   if (on.memory && *on.memory <= 0) refuse("memory= must be above 0, but is ", *on.memory);
-  const bool waits = on.caller != nullptr && (on.caller->waits || std::holds_alternative<cpu>(on.on));
+  const bool waits =
+      on.caller != nullptr && (on.caller->waits || std::holds_alternative<cpu>(on.on));
   return {on.memory ? on.memory : site.budget(), 0, on.plans_only, waits ? on.caller : nullptr};
 }
 

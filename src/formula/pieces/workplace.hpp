@@ -38,7 +38,8 @@ struct summed_output {
     const auto components = static_cast<int>(to.shape.size() > 1 ? to.shape[1] : parts);
     with_number(facts_of(to.dtype).computes_in, [&]<class T>(T) {
       const sink<T> bins{{to.first<T>(), to.shape[0], to.strides[0] * parts}, adds};
-      run(carry_step<by_scalars<T>, sum<T>>{step, {bins, components}, {}}, to.shape[0] * components);
+      run(carry_step<by_scalars<T>, sum<T>>{step, {bins, components}, {}},
+          to.shape[0] * components);
     });
   }
   /// For each bin.

@@ -1,0 +1,96 @@
+"""The ranks that `mpirun` or `srun` started with one command. Each opens all the input."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import spill
+from .spill import Array
+
+if TYPE_CHECKING:
+    from tilefold._ranks import Ranks
+
+ALONE_FLAG = "--no-mpi"
+# Where launchers put the count of ranks: Open MPI's, MPICH's, and Slurm's.
+COUNTS = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
+BYTES_AT_ONCE = 16 << 20
+
+
+class Team:
+    def __init__(self, ranks: "Ranks", comm: Any) -> None:
+        self.ranks, self.comm = ranks, comm
+        self.leads = ranks.rank == 0
+
+    @staticmethod
+    def launched(words: Sequence[str]) -> "Team | None":
+        count = next((int(os.environ[name]) for name in COUNTS if name in os.environ), 1)
+        if count == 1 or ALONE_FLAG in words:
+            return None
+        alone = f"or give {ALONE_FLAG} to run each by itself"
+        try:
+            from mpi4py import MPI
+        except ImportError:
+            raise RuntimeError(
+                f"{count} ranks need mpi4py. Run pip install 'tilefold[mpi]', {alone}"
+            ) from None
+        from tilefold._ranks import Ranks
+
+        if MPI.COMM_WORLD.size != count:
+            raise RuntimeError(
+                f"{count} ranks were started, but mpi4py sees {MPI.COMM_WORLD.size}. "
+                f"Use the launcher of its MPI library, {alone}"
+            )
+        return Team(Ranks.of(MPI.COMM_WORLD), MPI.COMM_WORLD)
+
+    @contextlib.contextmanager
+    def running(self, words: Sequence[str]) -> Iterator[None]:
+        """Only the leader prints, and any rank's error is raised on all."""
+        with contextlib.ExitStack() as stack:
+            if not self.leads:
+                nowhere = stack.enter_context(open(os.devnull, "w"))
+                stack.enter_context(contextlib.redirect_stdout(nowhere))
+                stack.enter_context(contextlib.redirect_stderr(nowhere))
+            stack.enter_context(self.ranks.together())
+            if len(set(self.ranks.gather(tuple(words)))) > 1:
+                raise ValueError(
+                    f"the ranks' command lines differ. Give {ALONE_FLAG} to run each by itself"
+                )
+            yield
+
+    def own(self, whole: Array) -> Array:
+        """This rank's even share."""
+        return np.array_split(whole, self.ranks.size)[self.ranks.rank]
+
+    def joined(self, own: Array) -> Array:
+        """The leader gets all the ranks' slices, one after another."""
+        lengths = self.ranks.gather(len(own))
+        whole = spill.zeros((sum(lengths), *own.shape[1:]), own.dtype) if self.leads else own
+        self.ranks.gather(0)  # the leader has found room
+        if not self.leads:
+            for block in blocks_of(own):
+                self.comm.Send(block, 0)
+            return own
+        first, *others = np.split(whole, np.cumsum(lengths[:-1]))
+        first[...] = own
+        for rank, part in enumerate(others, 1):
+            for block in blocks_of(part):
+                self.comm.Recv(block, rank)
+        return whole
+
+    def overlaid(self, own: Array) -> Array:
+        """The same for arrays of one shape, each of which is 0 outside its rank's part."""
+        from mpi4py import MPI
+
+        self.ranks.gather(0)
+        for block in blocks_of(own):
+            self.comm.Reduce(*((MPI.IN_PLACE, block) if self.leads else (block, None)), MPI.BOR)
+        return own
+
+
+def blocks_of(dense: Array) -> Iterator[Array]:
+    every_byte = dense.reshape(-1).view(np.uint8)
+    for first in range(0, len(every_byte), BYTES_AT_ONCE):
+        yield every_byte[first : first + BYTES_AT_ONCE]
