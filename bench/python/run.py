@@ -1,9 +1,9 @@
 """Times Tilefold from Python, beside other libraries, in one run.
 
-    python bench/python/run.py [cpu] [gpu] [fitting] [calls]
+    python bench/python/run.py [cpu] [gpu] [fitting] [calls] [streaming] [ring]
 
 `cpu` needs SciPy and Numba. `gpu` needs PyTorch, pykeops, JAX and CuPy, `fitting` PyTorch and
-pykeops, and `calls` PyTorch.
+pykeops, and `calls` and `streaming` PyTorch. `ring` needs mpirun, mpi4py, and on a GPU CuPy.
 """
 
 import argparse
@@ -12,7 +12,7 @@ import sys
 
 import tilefold as tf
 
-PARTS = {"cpu": "on_cpu", "gpu": "on_gpu", "fitting": "fitting", "calls": "calls"}
+PARTS = {"cpu": "on_cpu", "gpu": "on_gpu", } | {name: name for name in ("fitting", "calls", "streaming", "ring")}
 
 
 def main() -> None:
@@ -21,7 +21,7 @@ def main() -> None:
     for part in parser.parse_args().parts or PARTS:
         if part not in PARTS:
             parser.error(f"there is no part {part!r}")
-        if part == "cpu" or tf.has_gpu():
+        if part in ("cpu", "ring") or tf.has_gpu():
             importlib.import_module(PARTS[part]).main()
         else:
             print(f"{part} skipped: this machine has no GPU", file=sys.stderr)

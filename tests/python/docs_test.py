@@ -6,8 +6,12 @@ The recipes in DENSE must also agree with their versions here, which store every
 """
 
 import contextlib
+import importlib.util
 import io
 import re
+import shutil
+import subprocess
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,8 +52,17 @@ def find_blocks(page):
         yield Block(page, line, match[1], match[2] or "", find_pictures(page, prose))
 
 
+def run_on_ranks(code):
+    if not (shutil.which("mpirun") and importlib.util.find_spec("mpi4py")):
+        pytest.skip("there is no MPI")
+    command = ["mpirun", "-n", "4", sys.executable, "-c", code]
+    return subprocess.check_output(command, text=True, timeout=120)
+
+
 def run(block, folder):
     """Gives what the block prints, and its variables. Tracebacks show the page's own lines."""
+    if "mpi4py" in block.code:
+        return run_on_ranks(block.code), None
     program = compile("\n" * block.line + block.code, block.page, "exec")
     variables = {"__name__": "__main__"}
     plt.switch_backend("Agg")
