@@ -90,7 +90,7 @@ struct arguments {
 text run(const nb::tuple& fields, const nb::dict& data, const nb::list& guides,
          const nb::list& outputs, std::optional<std::uintptr_t> stream, std::optional<int> device,
          bool waits, const nb::handle& allocate, const std::optional<nb::handle>& setting_or_none,
-         const nb::handle& transform) {
+         const std::optional<nb::handle>& transform) {
   borrowed_arrays held;
   arguments given(fields, data, guides, [&](nb::handle capsule) { return held.add(capsule); });
   setting around(setting_or_none, given.names);
@@ -107,7 +107,7 @@ text run(const nb::tuple& fields, const nb::dict& data, const nb::list& guides,
     });
   };
   caller.transform = [&](const formula::array& signal, const formula::array& spectrum) {
-    gil.retake_for([&] { transform(as_numpy(signal), as_numpy(spectrum)); });
+    gil.retake_for([&] { transform.value()(as_numpy(signal), as_numpy(spectrum)); });
   };
   if (to.arrays.empty()) {
     to.make = [&](formula::type dtype, const std::vector<index_t>& shape) {

@@ -19,6 +19,7 @@ CALLS: dict[str, Callable[[dict[str, Any]], Any]] = {
     "P1": lambda d: tf.reduce("w[j] * exp(-sqdist(p[i], p[j]))", {"p": d["p"], "w": d["w"]}),
     "T1": lambda d: tf.tabulate("w[i] * sin(float32(j))", {"w": d["w"]}, shape=(None, 16)),
     "S1": lambda d: tf.scan("exp(sin(x[i,j]))", {"x": d["x"]}),
+    "S2": lambda d: tf.scan("exp(sin(x[j]))", {"x": d["long"]}),
     "W2": lambda d: tf.scatter(
         "exp(-(k - w[j]) ** 2 / 128)", {"w": d["w"]}, start="w[j] - 32", width=64, bins=4096
     ),
@@ -26,7 +27,7 @@ CALLS: dict[str, Callable[[dict[str, Any]], Any]] = {
 
 
 def data_of(count: int) -> dict[str, Any]:
-    shapes = {"x": (count, 128), "p": (count, 3), "w": (count,)}
+    shapes = {"x": (count, 128), "p": (count, 3), "w": (count,), "long": (count * 128,)}
     return {name: torch.rand(shape, device="cuda") for name, shape in shapes.items()}
 
 

@@ -12,7 +12,10 @@ import sys
 
 import tilefold as tf
 
-PARTS = {"cpu": "on_cpu", "gpu": "on_gpu", } | {name: name for name in ("fitting", "calls", "streaming", "ring")}
+PARTS = {
+    "cpu": "on_cpu",
+    "gpu": "on_gpu",
+} | {name: name for name in ("fitting", "calls", "streaming", "ring")}
 
 
 def main() -> None:

@@ -46,10 +46,17 @@ def rows() -> None:
 
 
 def pairs() -> None:
-    for targets, sources in [(10**6, 10**6), (1 << 15, 1 << 25)]:
+    for targets, sources in [
+        (1 << 15, 1 << 25),
+        (1 << 25, 1 << 15),
+        (1 << 18, 1 << 22),
+        (1 << 20, 1 << 20),
+    ]:
         data = {"a": torch.rand(targets, 3), "b": torch.rand(sources, 3), "w": torch.rand(sources)}
         times = streamed(tf.reduce, GAUSSIAN, data)
-        cells = [f"{way} {1e3 * t:.1f} ms ({t / times['resident']:.3f})" for way, t in times.items()]
+        cells = [
+            f"{way} {1e3 * t:.1f} ms ({t / times['resident']:.3f})" for way, t in times.items()
+        ]
         print(f"M2 {targets} x {sources}:", ", ".join(cells), flush=True)
 
 

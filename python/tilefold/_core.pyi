@@ -27,7 +27,7 @@ def run(
     waits: bool,
     allocate: Callable[[list[int], str], _Capsule],  # where there are no outputs
     setting: Setting | None,
-    transform: Callable[[npt.NDArray[Any], npt.NDArray[Any]], None],  # the CPU's FFT
+    transform: Callable[[npt.NDArray[Any], npt.NDArray[Any]], None] | None,  # the CPU's FFT
     /,
 ) -> str: ...
 

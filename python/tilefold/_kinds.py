@@ -6,7 +6,7 @@ Only a library that the program has imported can have made an array, so none is 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -25,6 +25,13 @@ def dtype_name(dtype: object) -> str:
     return str(dtype).removeprefix("torch.")
 
 
+def raise_no_room(error: RuntimeError, shape: list[int], dtype: str) -> NoReturn:
+    """For a library's failure to make a result."""
+    if "memory" not in str(error).lower():
+        raise error
+    raise MemoryError(f"no room for a {dtype} result of shape {tuple(shape)}") from error
+
+
 class Kind:
     """NumPy's arrays, and whatever converts to one. Errors here get the argument's name later."""
 
@@ -34,14 +41,14 @@ class Kind:
 
     def __init__(self, library: Any) -> None:
         self.library = library
-        self._dtypes: set[object] = set()
+        self.dtypes: set[object] = set()  # that have passed
 
     def check_dtype(self, dtype: object) -> None:
-        if dtype in self._dtypes:
+        if dtype in self.dtypes:
             return
         if dtype_name(dtype) not in DTYPES:
             raise TypeError(f"its dtype is {dtype}; formulas take float32, float64, integers, bool")
-        self._dtypes.add(dtype)
+        self.dtypes.add(dtype)
 
     def is_traced(self, value: Any) -> bool:
         """Whether its library is recording, mapping or compiling what is done with it."""
@@ -110,24 +117,27 @@ class Torch(Kind):
         self._forward = library.autograd.forward_ad
         self._is_transforming = library._C._are_functorch_transforms_active
         self._count_modes = library._C._len_torch_dispatch_stack
-        self._plain = library.Tensor, library.nn.Parameter
+        self.plain = library.Tensor, library.nn.Parameter
         self._by_name = {name: getattr(library, name) for name in DTYPES}
         self.lend = library.to_dlpack  # type: ignore[method-assign]
+
+    def traces_all(self) -> bool:
+        return bool(
+            self._is_transforming() or self._count_modes() or self._forward._current_level >= 0
+        )
 
     def is_traced(self, value: Any) -> bool:
         return bool(
             (value.requires_grad and self.library.is_grad_enabled())
-            or self._is_transforming()
-            or self._count_modes()
-            or self._forward._current_level >= 0
+            or self.traces_all()
             or (
-                type(value) not in self._plain
+                type(value) not in self.plain
                 and self.library._subclasses.fake_tensor.is_fake(value)
             )
         )
 
     def as_input(self, value: Any) -> Placed:
-        if value.dtype not in self._dtypes:
+        if value.dtype not in self.dtypes:
             self.check_dtype(value.dtype)
         if value.is_conj() or value.is_neg():  # which DLPack cannot say
             value = value.resolve_conj().resolve_neg()
@@ -153,10 +163,10 @@ class Torch(Kind):
         return int(self.library._C._cuda_getCurrentRawStream(gpu))
 
     def empty(self, shape: list[int], dtype: str, like: Array) -> Array:
-        wanted = self._by_name[dtype]  # naming it takes PyTorch a microsecond
-        return (
-            like.new_empty(shape) if like.dtype is wanted else like.new_empty(shape, dtype=wanted)
-        )
+        wanted = self._by_name[dtype]
+        if shape and like.dtype is wanted:  # a list or a dtype takes PyTorch a microsecond to read
+            return like.new_empty(*shape)
+        return like.new_empty(shape, dtype=wanted)
 
     def finished(self, result: Array, shape: list[int]) -> Array:
         return result
@@ -246,7 +256,7 @@ class Jax(Kind):
 
 NUMPY = Kind(np)
 _LIBRARIES = (("torch", "Tensor", Torch), ("cupy", "ndarray", CuPy), ("jax", "Array", Jax))
-_by_library: dict[str, Kind] = {}
+BY_LIBRARY: dict[str, Kind] = {}
 BY_TYPE: dict[type, Kind] = {}
 
 
@@ -256,6 +266,6 @@ def kind_of(value: object) -> Kind:
     kind = NUMPY
     for name, array_type, make in _LIBRARIES:
         if isinstance(value, getattr(sys.modules.get(name), array_type, ())):
-            kind = _by_library.setdefault(name, make(sys.modules[name]))
+            kind = BY_LIBRARY.setdefault(name, make(sys.modules[name]))
     BY_TYPE[type(value)] = kind
     return kind

@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
-from . import _core, _machine, _options, _setting
+from . import _core, _direct, _machine, _options, _setting
 from ._job import Call, Job
-from ._kinds import BY_TYPE, NUMPY, PER_THREAD_STREAM, Array, Kind, kind_of
+from ._kinds import BY_TYPE, NUMPY, PER_THREAD_STREAM, Array, Kind, kind_of, raise_no_room
 
 # Its name in the data, or its place among the guides, or None for an output. Then its kind, the
 # array, and its GPU if it is on one.
@@ -35,9 +35,12 @@ def execute(
 
     Unless the call `is_plain`, arrays that a framework is tracing send it through that framework.
     """
-    if out is None and call.accumulate:
-        raise ValueError("accumulate adds to out, but out is missing")
     setting = _setting.current.get()
+    if out is None:
+        if call.accumulate:
+            raise ValueError("accumulate adds to out, but out is missing")
+        if setting is None and (done := _direct.execute(call, data)):
+            return done
     explains = setting is not None and setting.explains
     lent: dict[str, object] = {}
     operands: list[Operand] = []
@@ -110,9 +113,7 @@ def execute(
             made.append((result, shape))
             return maker.lend(result)
         except RuntimeError as error:
-            if "memory" not in str(error).lower():
-                raise
-            raise MemoryError(f"no room for a {dtype} result of shape {tuple(shape)}") from error
+            raise_no_room(error, shape, dtype)
 
     on = None if stream is None else gpu
     if setting is not None and setting.ranks and on is None and stream is not None:

@@ -63,6 +63,12 @@ def test_there_are_no_gradients():
     assert tf.reduce("x[j]", {"x": x.detach()}, memory="1GB") == 5
 
 
+def test_many_pairs_under_a_small_budget(gpu):
+    data = {"a": np.arange(200_000) % 7, "b": np.arange(200_000)}
+    sums = tf.reduce("a[i] * b[j]", data, memory="300KB", device="gpu")
+    assert_array_equal(sums, data["a"] * data["b"].sum())
+
+
 def test_mapped_files_in_and_out(device, tmp_path):
     np.save(tmp_path / "x.npy", X)
     out = np.lib.format.open_memmap(tmp_path / "out.npy", "w+", X.dtype, X.shape)

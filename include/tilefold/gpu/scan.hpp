@@ -60,7 +60,7 @@ class tiled_scan {
                 .split = chained_ ? greater<index_t>(ceil_div(columns, shape_.capacity), 2) : 1,
                 .grid = kernel_.chain.tiles,
                 .threads = shape_.threads};
-    launcher.describe(chosen, kernel_, job);
+    with_kernel(launcher, [&](const auto& kernel) { launcher.describe(chosen, kernel, job); });
     return chosen;
   }
 
@@ -80,12 +80,25 @@ class tiled_scan {
         run_each(launcher, clear, words_.count);
       }
     }
-    launcher.run(kernel_, job, kernel_.chain.tiles, shape_.threads);
+    with_kernel(launcher, [&](const auto& kernel) {
+      launcher.run(kernel, job, kernel_.chain.tiles, shape_.threads);
+    });
   }
 
  private:
+  using cut_type = choose<ragged, ragged_cut, even_cut>;
+
+  /// A formula's first call waits for its kernel, which compiles a tenth sooner with no chain.
+  template <class Launcher, class Use>
+  void with_kernel(const Launcher&, const Use& use) const {
+    if constexpr (Launcher::sizes_vary) {
+      if (!chained_) return use(bit_cast<scan_tiles_kernel<cut_type, false>>(kernel_));
+    }
+    use(kernel_);
+  }
+
   scan_shape shape_;
-  scan_tiles_kernel<choose<ragged, ragged_cut, even_cut>> kernel_{};
+  scan_tiles_kernel<cut_type> kernel_{};
   bool chained_ = false;
   scratch_array<flagged_word> words_{};
   scratch_array<index_t> first_rows_{};

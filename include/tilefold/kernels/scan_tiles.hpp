@@ -51,7 +51,7 @@ class staged_states {
 /// each thread scans a run of them, and a state passes from lane to lane, from warp to warp and
 /// from tile to tile for as long as its row lasts. The results leave in the order that suits the
 /// output.
-template <class Cut>
+template <class Cut, bool MayChain = true>
 struct scan_tiles_kernel {
   static constexpr const char* name = Cut::name;
   static constexpr int most_threads = 256;
@@ -67,14 +67,14 @@ struct scan_tiles_kernel {
     __shared__ staged_states<job_state<Job>, shape.capacity> states;
     // A reversed scan takes the tiles, the threads' runs and their slots from the other end.
     const bool reverse = job.reverses();
-    const unsigned turn = chain.words == nullptr ? blockIdx.x : chain.take_ticket();
+    const unsigned turn = is_chained() ? chain.take_ticket() : blockIdx.x;
     const auto tile =
         cut.template open<shape.capacity>(job, reverse ? chain.tiles - 1 - turn : turn);
     const int run =
         shape.elements * (reverse ? shape.threads - 1 - thread_in_block() : thread_in_block());
     const int warp_start = run & -(shape.elements * warp_lanes);
 
-    if (lookahead > 0 && turn + lookahead + 1 < chain.tiles) {
+    if (MayChain && lookahead > 0 && turn + lookahead + 1 < chain.tiles) {
       prefetch(job.input.row(0),
                tile.first + index_t{reverse ? -lookahead : lookahead} * shape.capacity,
                shape.capacity);
@@ -109,6 +109,8 @@ struct scan_tiles_kernel {
   }
 
  private:
+  TILEFOLD_DEVICE bool is_chained() const { return MayChain && chain.words != nullptr; }
+
   /// The state of the row as it enters this thread's run, which leaves `total`.
   template <class Job, class Tile>
   TILEFOLD_DEVICE TILEFOLD_INLINE job_state<Job> state_before(const Job& job, const Tile& tile,
@@ -125,7 +127,7 @@ struct scan_tiles_kernel {
     const int warp = thread_in_block() / warp_lanes;
     const auto of_warps = scan_warps<warps>(fold, lanes.through, lanes.restarts != 0);
     job_state<Job> outside = of_warps.below(fold, warp);
-    if (chain.words != nullptr) {
+    if (is_chained()) {
       const range row = tile.row_span(job, job.reverses());
       const index_t first = job.reverses() ? chain.tiles - 1 - (row.end - 1) / shape.capacity
                                            : row.begin / shape.capacity;

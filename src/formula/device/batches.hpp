@@ -86,6 +86,7 @@ struct batch_mover {
   TILEFOLD_MOVE(seams_kernel) { (*this)(x.seams.open_rows, x.seams.heads, x.seams.tails); }
   TILEFOLD_MOVE(scan_across_kernel) { move(x.totals); }
   TILEFOLD_MOVE(scan_tiles_kernel<even_cut>) { move(x.chain.words); }
+  template <class Cut> TILEFOLD_MOVE(scan_tiles_kernel<Cut, false>) {}
   TILEFOLD_MOVE(scan_tiles_kernel<ragged_cut>) { (*this)(x.chain.words, x.cut.first_rows); }
   template <class Walk> TILEFOLD_MOVE(count_kernel<Walk>) { move(x.totals); }
   template <class Walk> TILEFOLD_MOVE(cached_count_kernel<Walk>) { move(x.totals); }

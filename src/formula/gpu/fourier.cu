@@ -21,9 +21,11 @@ void convert_inputs(fourier_request& sum, cudaStream_t stream, bool dry,
   });
 }
 
-plan launch(const fourier_request& sum, const gpu& on, bool dry, const caller* from) {
+plan launch(const fourier_request& sum, const gpu& on, const launch_options& options) {
+  const caller* const from = options.from;
   const auto run = [&](const auto& slice) {
-    basic_launcher<plain_kernels> launcher(on.stream, scratch_of(on), dry);
+    basic_launcher<plain_kernels> launcher(on.stream, scratch_of(on), options.dry);
+    launcher.limit_spare(options.most_spare_bytes);
     const plan chosen = detail::run_on_gpu(launcher, slice);
     if (from != nullptr) wait_for(on.stream);
     return chosen;
@@ -55,7 +57,7 @@ plan run_on_gpu(fourier_request& sum, const formula::executor& on) {
     check_apart(scratch, sum.output);
     copies.add_output(sum.output, false);
   }
-  const plan chosen = launch(sum, where, on.plans_only, waiting_caller(on));
+  const plan chosen = launch(sum, where, {.dry = on.plans_only, .from = waiting_caller(on)});
   copies.copy_back();
   return found.noted_in(chosen);
 }

@@ -196,14 +196,25 @@ bool collects(const request& job, const device_facts& device) {
                             lesser(job.width, job.bins) <= short_width, device) > 0;
 }
 
+/// Of a call that is likely to have one.
+std::future<void> compile_second_kernel(const request& job, const formula_launcher& launcher) {
+  if (collects(job, launcher.device()))
+    return launcher.compile_ahead<collect_kernel, collect_job<value, whole_slots<value>>>();
+  if (job.does == call_kind::scan && !job.offsets && !job.source->transposed &&
+      job.columns > scan_shape(job.source->sizes).capacity)
+    return launcher.compile_ahead<each_kernel, clear_words>();
+  return {};
+}
+
 plan launch_sequence(const request& job, const gpu& on, view<char> lent, const arguments& given,
                      const launch_options& options) {
   const named_array& out = job.results[0].to;
   formula_launcher launcher(on.stream, lent, options.dry, formula_kernels(*job.source), job.batches,
                             out.batch_stride() * out.bytes());
+  launcher.limit_spare(options.most_spare_bytes);
   std::future<void> compiling;
-  if (!options.dry && !std::exchange(job.source->has_run, true) && collects(job, launcher.device()))
-    compiling = launcher.compile_ahead<collect_kernel, collect_job<value, whole_slots<value>>>();
+  if (!options.dry && !std::exchange(job.source->has_run, true))
+    compiling = compile_second_kernel(job, launcher);
   plan chosen = job_maker(job, given, options).run(launcher);
   chosen.grid *= job.batches;
   chosen.scratch_bytes = launcher.scratch_for(chosen.scratch_bytes);

@@ -11,17 +11,18 @@ struct launch_options {
   bool dry = false;
   /// The job is a slice, which starts at this i, or in a scatter with no i, at this j.
   index_t first = 0;
-  /// Segments make their own slices, for this caller, of so many budgets in all.
+  /// Fourier sums make their own slices for this caller, and so do segments, of so many budgets.
   const caller* from = nullptr;
   double budgets = 0;
+  /// See `device_facts`.
+  index_t most_spare_bytes = highest<index_t>();
 };
 
 plan launch(const request& job, const gpu& on, const launch_options& options = {});
 /// Runs a step on the totals of a reduction's rows, or a scan's.
 void launch(const request& job, const carry& step, CUstream_st* stream);
 
-/// With `from`, it runs in slices and waits for each.
-plan launch(const fourier_request& sum, const gpu& on, bool dry, const caller* from);
+plan launch(const fourier_request& sum, const gpu& on, const launch_options& options);
 /// Gives each input its type, in the memory that `allocate(bytes)` gives.
 void convert_inputs(fourier_request& sum, CUstream_st* stream, bool dry,
                     const std::function<char*(index_t)>& allocate);

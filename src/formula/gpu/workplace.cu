@@ -26,7 +26,7 @@ class on_gpu final : public workplace {
     if (job.is_idle()) return {.executor = "gpu"};
     job.source = std::make_shared<generated>(generate_source(job));
     job.source->has_run = true;  // so that no piece starts a thread to compile
-    return launch(job, lending(how.scratch), {.dry = how.dry});
+    return launch(job, lending(how.scratch), limited(how));
   }
   plan run(fourier_request& sum, const options& how) const override {
     if (sum.output.size() == 0) return {.executor = "gpu"};
@@ -35,7 +35,7 @@ class on_gpu final : public workplace {
       return how.scratch.data() + std::exchange(taken, taken + round_up(bytes, scratch_alignment));
     });
     const view<char> rest(how.scratch.data() + taken, how.scratch.size() - taken);
-    plan chosen = launch(sum, lending(how.dry ? how.scratch : rest), how.dry, nullptr);
+    plan chosen = launch(sum, lending(how.dry ? how.scratch : rest), limited(how));
     chosen.scratch_bytes += taken;
     return chosen;
   }
@@ -52,6 +52,9 @@ class on_gpu final : public workplace {
   }
 
  private:
+  launch_options limited(const options& how) const {
+    return {.dry = how.dry, .most_spare_bytes = on_.memory.value_or(highest<index_t>()) / 2};
+  }
   gpu lending(view<char> scratch) const {
     return {stream_, scratch.data(), static_cast<std::size_t>(scratch.size())};
   }
