@@ -19,6 +19,7 @@
 #include "caller.hpp"
 #include "gil.hpp"
 #include "ranks.hpp"
+#include "tensors.hpp"
 
 namespace tilefold::python {
 namespace {
@@ -48,6 +49,7 @@ struct setting {
   std::optional<index_t> memory;
   std::vector<text> split;
 
+  setting() = default;
   setting(const std::optional<nb::handle>& given, formula::data& names) {
     if (!given) return;
     explains = nb::cast<bool>(given->attr("explains"));
@@ -69,10 +71,11 @@ struct arguments {
   formula::data names;
   std::vector<formula::array> guides;
 
+  explicit arguments(const nb::tuple& fields) : stated(stated_in(fields)) {}
   template <class ArrayOf>
   arguments(const nb::tuple& fields, const nb::dict& data, const nb::list& arrays,
             const ArrayOf& array_of)
-      : stated(stated_in(fields)) {
+      : arguments(fields) {
     for (const auto [name, value] : data) {
       formula::datum& datum = names[nb::cast<text>(name)];
       if (nb::isinstance<nb::int_>(value)) {
@@ -87,16 +90,18 @@ struct arguments {
   }
 };
 
-text run(const nb::tuple& fields, const nb::dict& data, const nb::list& guides,
-         const nb::list& outputs, std::optional<std::uintptr_t> stream, std::optional<int> device,
-         bool waits, const nb::handle& allocate, const std::optional<nb::handle>& setting_or_none,
-         const std::optional<nb::handle>& transform) {
-  borrowed_arrays held;
-  arguments given(fields, data, guides, [&](nb::handle capsule) { return held.add(capsule); });
-  setting around(setting_or_none, given.names);
-  formula::output to;
-  for (const nb::handle capsule : outputs) to.arrays.push_back(held.add(capsule, true));
+/// Where a call runs: on the CPU if it has no stream, and on the current GPU if it has no device.
+struct place {
+  std::optional<std::uintptr_t> stream;
+  std::optional<int> device;
+  bool waits;
+};
 
+/// If `to` has no arrays, `make(dtype, shape)` gives each, and has the GIL.
+template <class Make>
+text run_at(const place& where, const arguments& given, formula::output to, const Make& make,
+            setting around, const std::optional<nb::handle>& transform) {
+  const auto& [stream, device, waits] = where;
   const released_gil gil;
   engine::caller caller;
   caller.waits = waits;
@@ -111,7 +116,7 @@ text run(const nb::tuple& fields, const nb::dict& data, const nb::list& guides,
   };
   if (to.arrays.empty()) {
     to.make = [&](formula::type dtype, const std::vector<index_t>& shape) {
-      return gil.retake_for([&] { return held.add(allocate(shape, named(dtype).name), true); });
+      return gil.retake_for([&] { return make(dtype, shape); });
     };
   }
   // NOLINTNEXTLINE(performance-no-int-to-ptr): frameworks give their streams as integers
@@ -126,6 +131,74 @@ text run(const nb::tuple& fields, const nb::dict& data, const nb::list& guides,
   const auto start = [&] { given.stated->run(on, given.names, given.guides, to); };
   device ? engine::with_gpu(*device, std::cref(start)) : start();
   return report ? report->str() : text();
+}
+
+text run(const nb::tuple& fields, const nb::dict& data, const nb::list& guides,
+         const nb::list& outputs, std::optional<std::uintptr_t> stream, std::optional<int> device,
+         bool waits, const nb::handle& allocate, const std::optional<nb::handle>& around,
+         const nb::handle& transform) {
+  borrowed_arrays held;
+  arguments given(fields, data, guides, [&](nb::handle capsule) { return held.add(capsule); });
+  formula::output to;
+  for (const nb::handle capsule : outputs) to.arrays.push_back(held.add(capsule, true));
+  const auto make = [&](formula::type dtype, const std::vector<index_t>& shape) {
+    return held.add(allocate(shape, named(dtype).name), true);
+  };
+  return run_at({stream, device, waits}, given, std::move(to), make, {around, given.names},
+                transform);
+}
+
+/// The commonest small call, with little Python: numbers, and plain tensors on one device. It gives
+/// None for any other, and for any bad array, and leaves those to `_operands.py`.
+nb::object run_on_tensors(const nb::tuple& fields, const nb::dict& data, const nb::capsule& table,
+                          const nb::tuple& plain_types, const nb::handle& empty,
+                          const nb::handle& require_gpu) {
+  static const nb::handle requires_grad = PyUnicode_InternFromString("requires_grad");
+  static const nb::handle is_neg = PyUnicode_InternFromString("is_neg");
+  const auto& exchange = *static_cast<const tensor_exchange*>(table.data());
+  if (exchange.major != 1) return nb::none();
+  arguments given(fields);
+  nb::list held;
+  std::optional<int> device;
+  for (const auto [key, value] : data) {
+    text name;
+    if (!nb::try_cast(key, name)) return nb::none();
+    formula::datum& datum = given.names[std::move(name)];
+    if (index_t whole = 0; PyLong_CheckExact(value.ptr()) && nb::try_cast(value, whole)) {
+      datum = whole;
+    } else if (PyFloat_CheckExact(value.ptr())) {
+      datum = nb::cast<double>(value);
+    } else {
+      const auto is_own_type = [&](nb::handle type) { return type.is(value.type()); };
+      if (std::none_of(plain_types.begin(), plain_types.end(), is_own_type) ||
+          nb::cast<bool>(value.attr(requires_grad)) || nb::cast<bool>(value.attr(is_neg)()))
+        return nb::none();
+      auto seen = view_of(exchange, value);
+      if (!seen || seen->items.data == nullptr || (held.size() > 0 && seen->gpu != device))
+        return nb::none();
+      device = seen->gpu;
+      datum = std::move(seen->items);
+      held.append(value);
+    }
+  }
+  if (held.size() == 0) return nb::none();
+  place where{{}, device, !device};
+  if (void* stream = nullptr; device) {
+    require_gpu();
+    if (exchange.current_stream(nb::device::cuda::value, *device, &stream) != 0)
+      throw nb::python_error();
+    where.stream = reinterpret_cast<std::uintptr_t>(stream);
+  }
+  nb::list results;
+  const auto make = [&](formula::type dtype, const std::vector<index_t>& shape) {
+    const nb::object result = empty(shape, named(dtype).name, held[0]);
+    results.append(result);
+    formula::array items = view_of(exchange, result).value().items;
+    items.writable = true;
+    return items;
+  };
+  run_at(where, given, {}, make, {}, {});
+  return results;
 }
 
 nb::tuple outline(const nb::tuple& fields, const nb::dict& data, const nb::list& guides) {
@@ -180,6 +253,7 @@ void define(nb::module_& core) {
                                     nb::object(core.attr("FormulaError")).release().ptr());
 
   core.def("run", run);
+  core.def("run_on_tensors", run_on_tensors);
   core.def("outline", outline);
   core.def("xla_handler", [](bool on_gpu) { return nb::capsule(xla_handler(on_gpu)); });
   core.def("scratch_peak", engine::scratch_peak);

@@ -27,9 +27,18 @@ def run(
     waits: bool,
     allocate: Callable[[list[int], str], _Capsule],  # where there are no outputs
     setting: Setting | None,
-    transform: Callable[[npt.NDArray[Any], npt.NDArray[Any]], None] | None,  # the CPU's FFT
+    transform: Callable[[npt.NDArray[Any], npt.NDArray[Any]], None],  # the CPU's FFT
     /,
 ) -> str: ...
+def run_on_tensors(
+    call: Call,
+    data: Mapping[str, Any],
+    exchange: _Capsule,  # DLPack's table of C functions
+    plain_types: tuple[type, ...],
+    empty: Callable[[list[int], str, Any], Any],
+    require_gpu: Callable[[], None],
+    /,
+) -> list[Any] | None: ...
 
 # The fields of _job.Outline.
 def outline(

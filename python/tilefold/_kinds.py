@@ -6,7 +6,7 @@ Only a library that the program has imported can have made an array, so none is 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -25,13 +25,6 @@ def dtype_name(dtype: object) -> str:
     return str(dtype).removeprefix("torch.")
 
 
-def raise_no_room(error: RuntimeError, shape: list[int], dtype: str) -> NoReturn:
-    """For a library's failure to make a result."""
-    if "memory" not in str(error).lower():
-        raise error
-    raise MemoryError(f"no room for a {dtype} result of shape {tuple(shape)}") from error
-
-
 class Kind:
     """NumPy's arrays, and whatever converts to one. Errors here get the argument's name later."""
 
@@ -41,14 +34,14 @@ class Kind:
 
     def __init__(self, library: Any) -> None:
         self.library = library
-        self.dtypes: set[object] = set()  # that have passed
+        self._dtypes: set[object] = set()
 
     def check_dtype(self, dtype: object) -> None:
-        if dtype in self.dtypes:
+        if dtype in self._dtypes:
             return
         if dtype_name(dtype) not in DTYPES:
             raise TypeError(f"its dtype is {dtype}; formulas take float32, float64, integers, bool")
-        self.dtypes.add(dtype)
+        self._dtypes.add(dtype)
 
     def is_traced(self, value: Any) -> bool:
         """Whether its library is recording, mapping or compiling what is done with it."""
@@ -118,6 +111,7 @@ class Torch(Kind):
         self._is_transforming = library._C._are_functorch_transforms_active
         self._count_modes = library._C._len_torch_dispatch_stack
         self.plain = library.Tensor, library.nn.Parameter
+        self.exchange = getattr(library.Tensor, "__dlpack_c_exchange_api__", None)
         self._by_name = {name: getattr(library, name) for name in DTYPES}
         self.lend = library.to_dlpack  # type: ignore[method-assign]
 
@@ -137,7 +131,7 @@ class Torch(Kind):
         )
 
     def as_input(self, value: Any) -> Placed:
-        if value.dtype not in self.dtypes:
+        if value.dtype not in self._dtypes:
             self.check_dtype(value.dtype)
         if value.is_conj() or value.is_neg():  # which DLPack cannot say
             value = value.resolve_conj().resolve_neg()

@@ -187,6 +187,18 @@ TEST_F(Pieces, FourierSumsAddUp) {
       1e-9);
 }
 
+TEST_F(Pieces, LopsidedPairsAreCutAlongTheirLongSide) {
+  if (!on_gpu()) GTEST_SKIP() << "skipped: the CPU needs no pieces for a sum";
+  const floats few(1 << 10);
+  const floats many(1 << 20);
+  std::ostringstream report;
+  const auto planner = formula::explain(formula::within(on(), 400000), report);
+  for (const char* text : {"a[i] * b[j]", "b[i] * a[j]"}) {
+    const tf::plan chosen = formula::reduce(planner, text, {{"a", few}, {"b", many}}, {});
+    EXPECT_THAT(chosen.pieces, testing::AllOf(testing::Ge(20), testing::Le(128))) << text;
+  }
+}
+
 TEST_F(Pieces, ManyPiecesMakeNoLongChain) {
   if (!on_gpu()) GTEST_SKIP() << "skipped: the CPU needs no pieces for a sum";
   floats ones(3 << 16, 1);

@@ -62,7 +62,7 @@ class stream_launcher {
   }
 
   const device_facts& device() const { return facts_; }
-  void limit_spare(index_t bytes) { facts_.spare_bytes = lesser(facts_.spare_bytes, bytes); }
+  void limit_partials(index_t bytes) { facts_.most_partial_bytes = bytes; }
   bool dry() const { return dry_; }
   cudaStream_t stream() const { return stream_; }
 

@@ -14,7 +14,7 @@ struct device_facts {
   int threads_per_multiprocessor;
   int shared_bytes_per_block;
   index_t copies = 1;  // of each grid, which share the device: one for each of a formula's batches
-  index_t spare_bytes = 4 << 20;  // of scratch, which any call may take to fill the device
+  index_t most_partial_bytes = highest<index_t>();  // lower under a budget of memory
 
   /// For each copy.
   index_t resident_threads() const {
@@ -117,13 +117,14 @@ struct pairs_plan {
   index_t cost;  // the time of the busiest multiprocessor, in pairs for each lane
 };
 
-/// The partial states that a reduction of pairs may keep. Past the spare bytes, they
+/// The partial states that a reduction of pairs may keep. Up to 4 MB they are free. Above that they
 /// stay below 1.5 times the data, so that a call's peak is within 3 times its arrays.
 inline index_t most_partial_states(const job_sizes& sizes, index_t targets, index_t sources,
                                    const device_facts& device) {
   const index_t data =
       targets * (sizes.outer_bytes + sizes.value_bytes) + sources * sizes.inner_bytes;
-  return greater(device.spare_bytes / device.copies, data + data / 2) / sizes.state_bytes;
+  const index_t bytes = greater((4 << 20) / device.copies, data + data / 2);
+  return lesser(bytes, device.most_partial_bytes / device.copies) / sizes.state_bytes;
 }
 
 /// With this many targets or fewer, most lanes of a tile's warp would idle: they run as rows.

@@ -25,7 +25,7 @@ plan launch(const fourier_request& sum, const gpu& on, const launch_options& opt
   const caller* const from = options.from;
   const auto run = [&](const auto& slice) {
     basic_launcher<plain_kernels> launcher(on.stream, scratch_of(on), options.dry);
-    launcher.limit_spare(options.most_spare_bytes);
+    launcher.limit_partials(options.most_partial_bytes);
     const plan chosen = detail::run_on_gpu(launcher, slice);
     if (from != nullptr) wait_for(on.stream);
     return chosen;

@@ -211,7 +211,7 @@ plan launch_sequence(const request& job, const gpu& on, view<char> lent, const a
   const named_array& out = job.results[0].to;
   formula_launcher launcher(on.stream, lent, options.dry, formula_kernels(*job.source), job.batches,
                             out.batch_stride() * out.bytes());
-  launcher.limit_spare(options.most_spare_bytes);
+  launcher.limit_partials(options.most_partial_bytes);
   std::future<void> compiling;
   if (!options.dry && !std::exchange(job.source->has_run, true))
     compiling = compile_second_kernel(job, launcher);

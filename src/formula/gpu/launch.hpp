@@ -15,7 +15,7 @@ struct launch_options {
   const caller* from = nullptr;
   double budgets = 0;
   /// See `device_facts`.
-  index_t most_spare_bytes = highest<index_t>();
+  index_t most_partial_bytes = highest<index_t>();
 };
 
 plan launch(const request& job, const gpu& on, const launch_options& options = {});

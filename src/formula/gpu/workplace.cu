@@ -53,7 +53,7 @@ class on_gpu final : public workplace {
 
  private:
   launch_options limited(const options& how) const {
-    return {.dry = how.dry, .most_spare_bytes = on_.memory.value_or(highest<index_t>()) / 2};
+    return {.dry = how.dry, .most_partial_bytes = on_.memory.value_or(highest<index_t>()) / 2};
   }
   gpu lending(view<char> scratch) const {
     return {stream_, scratch.data(), static_cast<std::size_t>(scratch.size())};

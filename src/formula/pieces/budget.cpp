@@ -86,12 +86,12 @@ class fitter {
       const int outer = down >= along ? index_i : index_j;
       return sizes[outer] > few_lines ? outer : longer;
     }
-    const auto bytes_after = [&](int dimension) {
+    const auto saving = [&](int dimension) {
       part_sizes fewer = sizes;
       fewer[dimension] = ceil_div(sizes[dimension], 2);
-      return arranged(fewer, 0).bytes;
+      return bytes_of_piece(sizes) - bytes_of_piece(fewer);
     };
-    return bytes_after(1 - longer) < bytes_after(longer) ? 1 - longer : longer;
+    return saving(1 - longer) > saving(longer) ? 1 - longer : longer;
   }
 
   std::optional<part_sizes> halved(part_sizes sizes) const {
