@@ -1,4 +1,5 @@
-// The engine's communicator, from the package's `Ranks`.
+// The engine's communicator, from the package's `Ranks`. It calls mpi4py with no Python code in
+// between, where a signal's handler could raise and leave the other ranks waiting for a message.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -24,24 +25,40 @@ class python_ranks final : public detail::communicator {
   }
 
   std::vector<index_t> gather(index_t own) override {
-    return gil_.retake_for(
-        [&] { return nb::cast<std::vector<index_t>>(ranks_.attr("gather")(own)); });
+    return gil_.retake_for([&] {
+      const nb::object reports = ranks_.attr("comm").attr("allgather")(own);
+      for (const nb::handle report : reports) {
+        if (!PyExceptionInstance_Check(report.ptr())) continue;
+        ranks_.attr("all_know") = report;
+        PyErr_SetObject(report.type().ptr(), report.ptr());
+        throw nb::python_error();
+      }
+      return nb::cast<std::vector<index_t>>(reports);
+    });
   }
   /// The package tells the other ranks, once the error is Python's.
   void fail(const std::exception_ptr&) override {}
 
   void send(const char* from, int bytes, int to_rank) override {
-    call("send", reinterpret_cast<std::uintptr_t>(from), bytes, to_rank);
+    start("Isend", from, bytes, to_rank);
   }
   void receive(char* to, int bytes, int from_rank) override {
-    call("receive", reinterpret_cast<std::uintptr_t>(to), bytes, from_rank);
+    start("Irecv", to, bytes, from_rank);
   }
-  void wait() override { call("wait"); }
+  void wait() override {
+    gil_.retake_for([&] {
+      ranks_.attr("wait_for_all")(ranks_.attr("started"));
+      ranks_.attr("started") = nb::list();
+    });
+  }
 
  private:
-  template <class... Arguments>
-  void call(const char* method, const Arguments&... arguments) const {
-    gil_.retake_for([&] { ranks_.attr(method)(arguments...); });
+  void start(const char* method, const char* data, int bytes, int other) const {
+    gil_.retake_for([&] {
+      const nb::object block =
+          ranks_.attr("bytes_at")(reinterpret_cast<std::uintptr_t>(data), bytes);
+      ranks_.attr("started").attr("append")(ranks_.attr("comm").attr(method)(block, other));
+    });
   }
 
   nb::handle ranks_;

@@ -1,4 +1,4 @@
-"""The ranks of a call, by way of mpi4py. The engine's communicator.hpp says what it asks of them."""
+"""The ranks of a call, by way of mpi4py. ranks.hpp sends the engine's messages."""
 
 import ctypes
 import functools
@@ -31,8 +31,9 @@ class Ranks:
         machine = self.comm.Split_type(MPI.COMM_TYPE_SHARED)
         self.local_rank = machine.rank
         machine.Free()
-        self._started: list[Any] = []
-        self._all_know: BaseException | None = None
+        self.started: list[Any] = []
+        self.bytes_at, self.wait_for_all = MPI.buffer.fromaddress, MPI.Request.Waitall
+        self.all_know: BaseException | None = None
 
     @staticmethod
     def of(comm: Any) -> "Ranks":
@@ -49,33 +50,21 @@ class Ranks:
         """The block ends well on every rank, or raises on every rank."""
         try:
             yield
-            self.gather(0)
         except BaseException as error:
-            if error is not self._all_know:
+            if error is not self.all_know:
                 kind = next((kind for kind in _KINDS if isinstance(error, kind)), RuntimeError)
                 self.comm.allgather(kind(f"rank {self.rank}: {error}"))
-                self._all_know = error
+                self.all_know = error
             raise
+        self.gather(0)
 
     def gather(self, own: Any) -> list[Any]:
         reports: list[Any] = self.comm.allgather(own)
         for report in reports:
             if isinstance(report, BaseException):
-                self._all_know = report
+                self.all_know = report
                 raise report
         return reports
-
-    def send(self, address: int, count: int, rank: int) -> None:
-        block = MPI.buffer.fromaddress(address, count, readonly=True)
-        self._started.append(self.comm.Isend([block, MPI.BYTE], rank))
-
-    def receive(self, address: int, count: int, rank: int) -> None:
-        block = MPI.buffer.fromaddress(address, count)
-        self._started.append(self.comm.Irecv([block, MPI.BYTE], rank))
-
-    def wait(self) -> None:
-        started, self._started = self._started, []
-        MPI.Request.Waitall(started)
 
     @functools.cached_property
     def takes_gpu_memory(self) -> bool:

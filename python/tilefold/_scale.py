@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from fractions import Fraction
 from typing import Any
 
@@ -25,7 +25,8 @@ def run(call: Callable[..., Any], arguments: dict[str, Any]) -> Any:
 
         ranks = Ranks.of(comm)
     with ranks.together() if ranks else contextlib.nullcontext():
-        names = () if split is None else _options.names("split", split)
+        listed = list(split) if isinstance(split, Set) else split
+        names = () if split is None else _options.names("split", listed)
         budget = None if memory is None else bytes_in(memory)
         with _setting.changed(memory=budget, ranks=ranks, split=names):
             return call(**own)

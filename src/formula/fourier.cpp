@@ -75,8 +75,14 @@ plan across_ranks(const executor& on, const array& values, const output& to,
                   sum.frequencies.index());
   sum.for_each_input(
       [&](const named_array& items, bool) { alike.bytes += signature(items.dtype).bytes; });
+  for (const fourier_request::axis& axis : {sum.times, sum.frequencies}) {
+    if (const auto* const even = std::get_if<even_axis>(&axis))
+      alike.bytes += signature(bit_cast<std::array<double, 2>>(even->start),
+                               bit_cast<std::array<double, 2>>(even->step))
+                         .bytes;
+  }
   check_alike(*on.ranks, alike.digest(),
-              "the arrays' dtypes, and the lengths of those that are whole");
+              "the even axes, and the dtypes and lengths of the arrays that are whole");
 
   sum.for_each_input([&](named_array& items, bool) {
     if (!ranks.splits(items.name)) return;

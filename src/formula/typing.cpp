@@ -72,8 +72,9 @@ void typer::give_extent(id index, index_t extent, const std::string& witness) {
   index_use& use = uses_[index];
   if (!use.extent) use = {true, extent, witness};
   if (use.extent.value() == extent) return;
-  refuse(index_names[index], " runs over ", use.extent.value(), " values where ", use.witness,
-         ", but over ", extent, " where ", witness);
+  throw extents_differ(std::string("tilefold: ") + index_names[index] + " runs over " +
+                       std::to_string(use.extent.value()) + " values where " + use.witness +
+                       ", but over " + std::to_string(extent) + " where " + witness);
 }
 
 std::vector<int> typer::sources() const {

@@ -8,6 +8,10 @@
 
 namespace tilefold::detail::engine {
 
+struct extents_differ : std::invalid_argument {
+  using std::invalid_argument::invalid_argument;
+};
+
 /// What a call has learnt of one index.
 struct index_use {
   bool used = false;

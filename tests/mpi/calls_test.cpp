@@ -127,6 +127,9 @@ TYPED_TEST(Ranks, OneRanksBadArgumentRaisesOnAllAndNothingIsWritten) {
     expect_error(
         [&] { tf::scatter_windows(this->on, x, tf::add_to(fewer), first_bin{}, 4, ramp{}); },
         "make different calls");
+    const auto edges = tf::even_edges(0, 1 + this->rank);
+    expect_error([&] { tf::histogram(this->on, tf::zip(x, x), bins, edges); },
+                 "make different calls");
   }
   EXPECT_THAT(bins, testing::Each(7));
 }

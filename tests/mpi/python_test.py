@@ -1,6 +1,9 @@
 """Every rank runs these, as in `mpirun -n 3 python -m pytest`. Each call must give its share of
 what it gives on one CPU with no ranks, which the other tests compare with NumPy."""
 
+import signal
+import time
+
 import numpy as np
 import pytest
 from mpi4py import MPI
@@ -24,6 +27,7 @@ DATA = {
     "s": 0.25,
 }
 OFFSETS = np.array([0, 0, 5, 9, 9, 100, 101, 150, 200, 229, 230])
+needs_others = pytest.mark.skipif(WORLD.size == 1, reason="there is one rank")
 
 
 def share(count):
@@ -159,12 +163,13 @@ def test_one_ranks_mistake_raises_on_all(across, odd, kind, cause):
     same(tf.reduce(**call), own(DATA["q"] * DATA["q"].sum()))
 
 
-@pytest.mark.skipif(WORLD.size == 1, reason="one rank agrees with itself")
+@needs_others
 @pytest.mark.parametrize(
     "odd",
     [
         {"formula": "q[j] * 2 * s"},
         {"fold": "max"},
+        {"data": sliced("q") | {"s": 0.5}},
         {"split": "j"},
         {"data": {"q": np.ones(3, np.float32), "s": 0.25}},
     ],
@@ -175,18 +180,51 @@ def test_ranks_must_make_the_same_call(across, odd):
         tf.reduce(**call | (odd if IS_LAST else {}))
 
 
+@needs_others
+def test_ranks_must_have_the_same_bins_and_axes(across):
+    top = 1 + WORLD.rank
+    for bins in ({"bins": 3, "range": (0, top)}, {"bins": [0, top]}):
+        with pytest.raises(ValueError, match="a histogram's range or edges"):
+            tf.histogram("q[j]", sliced("q"), **bins, **across, split="q")
+    with pytest.raises(ValueError, match="the even axes"):
+        tf.fourier([1, 2], frequencies=tf.even(0, top / 7, 3), **across, split="values")
+
+
+@pytest.mark.parametrize("split", [["x"], ["a"], ["a", "x"]])
+def test_more_rows_than_the_budget_has_states_for(across, split):
+    within = across | {"memory": "400KB", "split": split}
+    rows = own if "x" in split else np.asarray
+    for call, options in [(tf.reduce, {"fold": "var"}), (tf.scan, {"reverse": True})]:
+        whole = rows(call("x[i] * a[j]", DATA, **options))
+        is_by_columns = call is tf.scan and split == ["a"]
+        actual = call("x[i] * a[j]", sliced(split), **options, **within)
+        same(actual, own(whole, 1) if is_by_columns else whole)
+
+
+def test_no_rank_writes_if_one_has_bad_offsets(across):
+    out, data = np.full(2, 7.0), {"q": np.ones(3)}
+    offsets = [0, 9 if IS_LAST else 1, 3]
+    with pytest.raises(ValueError, match="offsets"):
+        tf.reduce("q[j]", data, offsets=offsets, out=out, **across, split={"q", "offsets"})
+    assert out.tolist() == [7, 7]
+
+
 def test_what_cannot_be_split_is_refused(across):
     with pytest.raises(ValueError, match="Every rank needs all of a look-up table"):
         tf.reduce("a[at[j]]", sliced(["a"]), **across, split="a")
     with pytest.raises(ValueError, match="split names 'z', which is not in the data"):
         tf.reduce("q[j]", DATA, **across, split=("q", "z"))
+    if WORLD.size > 1:
+        with pytest.raises(ValueError, match="any other must be whole"):
+            tf.reduce("q[j] * at[j]", sliced(["q", "at"]), **across, split="q")
     with pytest.raises(ValueError, match="split is empty"):
         tf.reduce("q[j]", DATA, **across)
     if WORLD.size > 1:
-        with pytest.raises(ValueError, match="an FFT cannot be split"):
+        with pytest.raises(ValueError, match="an FFT, whose values cannot be split"):
             tf.fourier(own(DATA["q"]), **across, split="values")
 
 
+@needs_others
 def test_an_interrupt_on_one_rank_ends_the_call_on_all():
     def stop(_done):
         if IS_LAST:
@@ -194,6 +232,19 @@ def test_an_interrupt_on_one_rank_ends_the_call_on_all():
 
     with pytest.raises(KeyboardInterrupt), tf._watch.progress(stop):
         tf.reduce("q[i] * q[j]", sliced("q"), comm=WORLD, split="q")
+
+
+@needs_others
+def test_a_signal_while_a_rank_waits_for_a_block_hangs_no_rank():
+    def dawdle(_done):
+        if WORLD.rank == 0:
+            signal.setitimer(signal.ITIMER_REAL, 0.01)
+        else:
+            time.sleep(0.05)
+
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt), tf._watch.progress(dawdle):
+        tf.reduce("a[i] * x[j]", sliced("ax"), comm=WORLD, split=("a", "x"))
 
 
 def test_a_communicator_of_some_ranks():

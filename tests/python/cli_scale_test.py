@@ -88,6 +88,8 @@ def test_every_command_writes_what_it_does_alone():
         "histogram 'x[i] - x[j]' x=a.npy:1 --where 'i < j' --bins 5 --range -1 1",
         "fourier a.npy:1 --times a.npy:2 --frequencies 0:9:0.1",
         "fourier a.npy:1 --times a.npy:2 --frequencies 1,2",
+        "fourier a.npy:1",
+        "fourier a.npy:1 --frequencies 0:1:0.1",
         "fourier 1,2 --frequencies a.npy:3",
     ]
     commands = [[*shlex.split(line), "-o", f"{k}.csv"] for k, line in enumerate(lines)]

@@ -62,7 +62,8 @@ class exchange {
       attempt([&] { memory_.copy(received.data, arriving_.get(), received.bytes); });
   }
 
-  void end() {
+  /// Throws on every rank, if one has failed. More messages may follow.
+  void settle() {
     if (failure_) std::rethrow_exception(failure_);
     ranks_.gather(0);
   }
@@ -93,8 +94,10 @@ void pass_round(communicator& ranks, local_memory& memory, const std::vector<ind
               {next.get(), bytes[(owner + 1) % size], is_last ? -1 : (ranks.rank + 1) % size},
               [&] { visit(static_cast<const char*>(here.get()), owner); });
     std::swap(here, next);
+    // A failure ends the ring soon, though the ranks seldom wait for one another.
+    if (!is_last && (step & (step + 1)) == 0) ring.settle();
   }
-  ring.end();
+  ring.settle();
 }
 
 /// The totals of some rows, and a state for each. `advance(carry)` runs a step on every row.
@@ -162,7 +165,7 @@ class row_totals {
       });
     }
     then(post, earlier.get());
-    post.end();
+    post.settle();
   }
 
   local_memory& memory_;

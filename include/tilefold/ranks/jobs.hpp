@@ -84,19 +84,38 @@ class shared_call {
   plan check_and_run(const Job& job, const Arguments&... arguments) {
     side_.check(call_, arguments...);
     if constexpr (runs_on_host<Local>) check_for_host(job);
-    constexpr job_sizes sizes = sizes_of<Job>();
-    std::string alike = call_;
-    for (const int size : {int{JoinsRow}, sizes.inner_bytes, sizes.value_bytes, sizes.state_bytes})
-      alike += std::to_string(size) + ' ';
-    if constexpr (requires { job.output.adds; }) alike += std::to_string(job.output.size());
-    if constexpr (requires { job.options; }) alike += job.options.reverse ? "<" : ">";
     check_alike(
-        ranks_, std::hash<std::string>{}(alike),
-        "the operation, its types, a scan's direction, and the number of bins or frequencies");
+        ranks_, std::hash<std::string>{}(call_ + shared_facts(job)),
+        "the operation, its types and fold, a scan's direction, and the bins or frequencies");
     return run(job);
   }
 
  private:
+  template <class Fold>
+  static const char* name_of(const Fold&) {
+    return __PRETTY_FUNCTION__;
+  }
+  /// What must be the same on every rank, as far as the host can see it.
+  template <class Job>
+  static std::string shared_facts(const Job& job) {
+    std::string all;
+    const auto add = [&](auto... facts) {
+      (all.append(reinterpret_cast<const char*>(&facts), sizeof facts), ...);
+    };
+    constexpr job_sizes sizes = sizes_of<Job>();
+    add(JoinsRow, sizes.inner_bytes, sizes.value_bytes, sizes.state_bytes);
+    if constexpr (requires { job.fold; }) all += name_of(job.fold);
+    if constexpr (requires { job.options; }) add(job.options.reverse, job.options.exclusive);
+    if constexpr (requires { job.output.adds; }) add(job.output.size(), job.output.adds);
+    if constexpr (requires { job.rule.width; }) add(index_t{job.rule.width});
+    if constexpr (requires { job.rule.low; }) add(job.rule.low + 0, job.rule.high + 0);
+    if constexpr (requires { job.frequencies.step; }) add(job.frequencies);
+    if constexpr (runs_on_host<Local> && requires { job.rule.edges; }) {
+      for (index_t k = 0; k <= job.rule.bins; ++k) add(job.rule.edges[k] + 0);
+    }
+    return all;
+  }
+
   template <class Job>
   plan run_here(const Job& job) {
     return execute(local_, false, call_, job);

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 import tilefold as tf
 from tilefold import _machine, _setting, _watch
@@ -23,7 +24,8 @@ def run(arguments: argparse.Namespace, team: Team | None) -> None:
     writes = team is None or team.leads
     table = output.destination(arguments.output if writes else None, "-o", output.TABLE_SUFFIXES)
     plot = output.destination(arguments.plot if writes else None, "--plot", output.PLOT_SUFFIXES)
-    spill.folder.set(table and table.resolve().parent)
+    beside = arguments.output and Path(arguments.output).expanduser().resolve().parent
+    spill.folder.set(beside if beside and beside.is_dir() else None)
     sources = Sources(arguments)
     job = prepare(arguments, sources, team)
     with _setting.changed(read_as=job.read_as, zeros=spill.zeros):

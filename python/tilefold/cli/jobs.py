@@ -162,7 +162,8 @@ def fourier(arguments: argparse.Namespace, sources: Sources, team: Team | None) 
 def share_fourier(job: Job, team: Team) -> None:
     """Each rank takes an even share of the frequencies, or of the samples if they are more."""
     (values,) = job.operands
-    by_samples = len(values) > len(job.options.get("frequencies", values))
+    may_be_fft = not any(isinstance(option, np.ndarray) for option in job.options.values())
+    by_samples = not may_be_fft and len(values) > len(job.options.get("frequencies", values))
     axis = "times" if by_samples else "frequencies"
     job.options |= {"comm": team.comm, "split": axis}
     if isinstance(job.options.get(axis), np.ndarray):

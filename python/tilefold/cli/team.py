@@ -27,7 +27,10 @@ class Team:
     @staticmethod
     def launched(words: Sequence[str]) -> "Team | None":
         count = next((int(os.environ[name]) for name in COUNTS if name in os.environ), 1)
-        if count == 1 or ALONE_FLAG in words:
+        # argparse takes the start of a flag for all of it.
+        is_alone = any(len(word) > 2 and ALONE_FLAG.startswith(word) for word in words)
+        only_prints = {"-h", "--help", "--version"} & {*words} or [*words[:1]] == ["info"]
+        if count == 1 or is_alone or only_prints:
             return None
         alone = f"or give {ALONE_FLAG} to run each by itself"
         try:

@@ -176,6 +176,7 @@ class fitter {
         cause = ", since it may read any element of " + one.items.name;
     }
     if (cause.empty() && call_.shares == shared_result::bins) cause = ", with all its bins at once";
+    if (cause.empty()) cause = ", even in its smallest pieces";
     if (call_.is_fft) cause = ", since an FFT cannot run in pieces";
     refuse("memory= is ", options_.budget.value(), " bytes, but this call needs at least ", needed,
            cause);

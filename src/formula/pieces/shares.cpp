@@ -5,7 +5,10 @@
 
 namespace tilefold::detail::engine {
 
-shares::shares(const formula::executor& on, int operation) : on_(on), ranks_(*on.ranks) {
+shares::shares(const formula::executor& on, int operation)
+    : on_(on),
+      ranks_(*on.ranks),
+      site_(std::holds_alternative<cpu>(on.on) ? cpu_workplace(on) : gpu_workplace(on)) {
   std::vector<std::string> names = on.split;
   std::ranges::sort(names);
   check_alike(ranks_, signature(operation, names, on.on.index(), on.plans_only).digest(),
@@ -17,6 +20,13 @@ shares::shares(const formula::executor& on, int operation) : on_(on), ranks_(*on
 array shares::joined(const std::string& label, const array& own, index_t overlap) {
   array all = named_array(label, own);
   if (all.shape.empty()) refuse("split names ", label, ", which has no axis");
+  if (all.shape[0] < overlap) refuse(label, " is empty. A rank with no rows passes [0]");
+  const std::string alike = "the dtype of " + label +
+                            " and its axes after the first, even if a slice is empty. Rank " +
+                            std::to_string(ranks_.rank) + " has " + facts_of(all.dtype).name +
+                            " of the shape " + shape_text(all.shape);
+  check_alike(ranks_, signature(all.dtype, std::span(all.shape).subspan(1)).digest(),
+              alike.c_str());
   const auto& starts = of_arrays_[label] = starts_of(ranks_, all.shape[0] - overlap);
   all.shape[0] = starts.back() + overlap;
   all.strides.clear();
@@ -64,8 +74,7 @@ void shares::settle(const region& whole, bool has_guides) {
 }
 
 plan shares::run(divisible& call) const {
-  const auto site = std::holds_alternative<cpu>(on_.on) ? cpu_workplace(on_) : gpu_workplace(on_);
-  team_call shared{call, {own_, call.whole.operands}, ranks_, *site, {}, starts_[index_j]};
+  team_call shared{call, {own_, call.whole.operands}, ranks_, *site_, {}, starts_[index_j]};
   for (std::size_t k = 0; k < shared.own.operands.size(); ++k) {
     operand& one = shared.own.operands[k];
     if (one.is_output) {
@@ -76,22 +85,25 @@ plan shares::run(divisible& call) const {
       if (has_ring_ && one.axes[0].follows == index_j) shared.passed.push_back(k);
     }
   }
-  if (call.is_fft && ranks_.size > 1)
-    refuse("an FFT cannot be split. Run it on one rank, or give frequencies as an array");
-  // No rank writes until every rank's arguments have passed.
-  const stream_options options = options_for(on_, *site);
-  ranks_.gather(0);
-
+  if (call.is_fft && is_split(index_j) && ranks_.size > 1)
+    refuse(
+        "these axes make an FFT, whose values cannot be split. Run it on one rank, or give "
+        "frequencies as an array");
+  const stream_options options = options_for(on_, *site_);
   const bool merges =
       call.shares == shared_result::bins
           ? !is_split(of_batches)
           : call.shares != shared_result::nothing && is_split(index_j) && call.guides.empty();
   if (options.dry && has_ring_)
     shared.own.extent[index_j] = share_of(starts_[index_j], ranks_.rank);
-  const plan chosen = options.dry || ranks_.size == 1 || (!merges && !has_ring_)
-                          ? stream(call, shared.own, *site, options)
-                          : run_with_others(shared, on_);
-  if (options.from != nullptr && !options.dry) site->memory(false)->finish();
+  const bool is_alone = options.dry || ranks_.size == 1 || (!merges && !has_ring_);
+  // No rank writes until every rank's guides and budget have passed.
+  if (is_alone && ranks_.size > 1)
+    stream(call, shared.own, *site_, {options.budget, 0, true, options.from});
+  ranks_.gather(0);
+  const plan chosen =
+      is_alone ? stream(call, shared.own, *site_, options) : run_with_others(shared, on_);
+  if (options.from != nullptr && !options.dry) site_->memory(false)->finish();
   if (on_.report != nullptr)
     *on_.report << "plan of rank " << ranks_.rank << ": " << chosen << '\n';
   return chosen;

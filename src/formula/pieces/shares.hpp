@@ -24,6 +24,7 @@ class shares {
   /// Once all that is known. `has_guides` for ragged rows or segments, which stay on one rank.
   void settle(const region& whole, bool has_guides);
 
+  const workplace& site() const { return *site_; }
   bool is_split(int dimension) const { return !starts_[dimension].empty(); }
   /// The items whose results this rank gets, or for bins adds.
   const region& own() const { return own_; }
@@ -34,6 +35,7 @@ class shares {
  private:
   const formula::executor& on_;
   communicator& ranks_;
+  std::unique_ptr<workplace> site_;
   std::map<std::string, std::vector<index_t>> of_arrays_;
   std::array<std::vector<index_t>, 3> starts_;
   std::array<std::string, 3> witnesses_;

@@ -1,16 +1,18 @@
 // A formula's call across ranks. It is typed with the shapes that its arrays have on all ranks
 // together, and then takes this rank's arrays and outputs.
 #include "../prepared.hpp"
+#include "../typing.hpp"
 #include "shares.hpp"
 
 namespace tilefold::detail::engine {
 namespace {
 
-std::size_t digest_of(const prepared& call) {
+std::size_t digest_of(const prepared& call, const workplace& site) {
   const request& job = call.job;
   signature all(job.does, job.rows, job.columns, job.batches, job.bins, job.width, job.keep,
                 job.direction.reverse, job.direction.exclusive, job.roots(), call.folds,
-                job.offsets.has_value(), job.segments.size());
+                job.offsets.has_value(), job.segments.size(), job.accumulates, job.even.low + 0,
+                job.even.high + 0);
   for (id n = 0; n < job.nodes.size(); ++n) {
     const node& one = job.nodes[n];
     all.bytes += signature(one.does, one.type, one.width, one.operands, one.source, one.bits,
@@ -19,6 +21,9 @@ std::size_t digest_of(const prepared& call) {
   }
   for (const named_array& items : job.nodes.arrays)
     all.bytes += signature(items.dtype, items.shape).bytes;
+  for (const auto& number : job.nodes.numbers) all.bytes += signature(number.bits).bytes;
+  if (buffer storage; job.edges)
+    all.bytes += signature(copy_as<double>(on_host(*job.edges, site, storage))).bytes;
   return all.digest();
 }
 
@@ -26,9 +31,9 @@ class split_call {
  public:
   split_call(const call_data& given, const preparer& prepare)
       : given_(given), ranks_(given.on, 0), call_(typed(prepare)), job_(call_.job) {
-    check_alike(*given.on.ranks, digest_of(call_),
-                "the formulas, the options, the arrays' dtypes, and all of their shapes but the "
-                "first axis of those in split");
+    check_alike(*given.on.ranks, digest_of(call_, ranks_.site()),
+                "the formulas, the numbers, the options such as a histogram's range or edges, and "
+                "the dtypes and shapes of the arrays that are not in split");
     const region whole{{{0, job_.rows}, {0, job_.columns}, {0, job_.batches}}};
     follow_arrays(whole);
     follow_names(whole);
@@ -52,6 +57,16 @@ class split_call {
   bool has_own_guides() const { return has_guides() && ranks_.splits(guides_name()); }
 
   prepared typed(const preparer& prepare) {
+    std::vector<std::string_view> known{"i", "j"};
+    for (const auto& [name, datum] : given_.names) known.emplace_back(name);
+    if (given_.offsets_or_edges) known.emplace_back("offsets");
+    if (!given_.segments.empty()) known.emplace_back("segments");
+    for (const std::string& name : given_.on.split) {
+      if (std::ranges::count(known, name) == 0)
+        refuse("split names ", engine::quoted(name), ", which is not in the data",
+               suggestion(name, known));
+    }
+
     formula::data all = given_.names;
     for (auto& [name, datum] : all) {
       const auto* const own = std::get_if<array>(&datum.value);
@@ -61,7 +76,14 @@ class split_call {
     }
     std::optional<array> offsets = given_.offsets_or_edges;
     if (offsets && ranks_.splits("offsets")) offsets = ranks_.joined("offsets", *offsets, 1);
-    return rewritten(prepare(all, offsets));
+    try {
+      return rewritten(prepare(all, offsets));
+    } catch (const extents_differ& error) {
+      throw extents_differ(
+          error.what() +
+          std::string(
+              ". An array in split counts with all ranks' slices, and any other must be whole"));
+    }
   }
 
   void follow_arrays(const region& whole) {
@@ -73,7 +95,7 @@ class split_call {
       const operand::axis first = axes_of(nodes, n)[0];
       if (first.follows == no_dimension || first.shift != 0) {
         refuse("split names ", label, ", so its first subscript must be just i or j. Every rank ",
-               "needs all of a look-up table");
+               "needs all of a look-up table, and of an array that is read as in x[j + 1]");
       }
       ranks_.follow(label, first.follows, whole[first.follows].size());
     }
@@ -81,13 +103,9 @@ class split_call {
 
   void follow_names(const region& whole) {
     if (job_.offsets && has_own_guides()) ranks_.follow("offsets", index_i, job_.rows);
-    std::vector<std::string_view> known{"i", "j"};
-    for (const auto& [name, datum] : given_.names) known.emplace_back(name);
-    if (has_guides()) known.emplace_back(guides_name());
+    if (ranks_.splits("offsets") && job_.edges)
+      refuse("split names offsets, which a histogram does not have");
     for (const std::string& name : given_.on.split) {
-      if (std::ranges::count(known, name) == 0)
-        refuse("split names ", engine::quoted(name), ", which is not in the data",
-               suggestion(name, known));
       if (given_.names.contains(name) || (name != "i" && name != "j")) continue;
       if (name == "i" ? !job_.has_i && !call_.only_i : !call_.has_j)
         refuse("split names the index ", name, ", which this call does not have");

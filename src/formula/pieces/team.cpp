@@ -8,10 +8,35 @@
 namespace tilefold::detail::engine {
 namespace {
 
-/// For one batch.
+/// What a member holds for each row or bin: its totals, a state, and one from another rank. A scan
+/// in a ring has two more for each block.
+index_t bytes_of_row(const team_call& shared) {
+  if (shared.call.shares == shared_result::nothing) return 0;
+  const state_sizes each = shared.call.sizes(shared.site);
+  const bool has_blocks =
+      shared.call.shares == shared_result::scanned_row && !shared.passed.empty();
+  return each.total + 2 * each.state * (has_blocks ? 1 + shared.ranks.size : 1);
+}
+
+/// All ranks cut their rows into as many bands, whose states take at most half of a budget.
+index_t count_bands(const team_call& shared, const stream_options& options) {
+  index_t bands = 1;
+  if (const index_t each = bytes_of_row(shared); options.budget && each > 0) {
+    if (shared.call.shares != shared_result::bins) {
+      bands = ceil_div(shared.own.extent[index_i].size(),
+                       greater<index_t>(*options.budget / 2 / each, 1));
+    } else if (shared.call.bins * each > *options.budget) {
+      refuse("memory= is ", *options.budget, " bytes, but this call needs more than ",
+             shared.call.bins * each, ", with all its bins at once");
+    }
+  }
+  return greater<index_t>(std::ranges::max(shared.ranks.gather(bands)), 1);
+}
+
+/// For one band of one batch.
 class team_member {
  public:
-  team_member(const team_call& shared, range batch, const stream_options& options)
+  team_member(const team_call& shared, range batch, range band, const stream_options& options)
       : shared_(shared),
         call_(shared.call),
         ranks_(shared.ranks),
@@ -19,6 +44,7 @@ class team_member {
         options_(options),
         memory_(shared.site.memory(ranks_.takes_gpu_memory)) {
     own_.extent[of_batches] = batch;
+    own_.extent[index_i] = band;
     for (operand& one : own_.operands) {
       if (one.is_output) one = one.window(own_.extent);
     }
@@ -32,7 +58,7 @@ class team_member {
     const index_t rows = call_.states_of(own_.extent);
     const state_sizes each = call_.sizes(shared_.site);
     state_bytes_ = rows * each.state;
-    options_.taken += 2 * state_bytes_ + rows * each.total;
+    options_.taken += rows * bytes_of_row(shared_);
     row_totals totals(*memory_, state_bytes_, rows * each.total,
                       [&](const carry& step) { call_.advance(own_, step, shared_.site); });
     call_.shares == shared_result::scanned_row ? scan(totals) : fold(totals);
@@ -81,7 +107,6 @@ class team_member {
       return stream_into(own_, totals.states(), nullptr);
     }
     const index_t all_bytes = state_bytes_ * ranks_.size;
-    options_.taken += 2 * all_bytes;
     const buffer of_blocks = memory_->allocate(all_bytes);
     const buffer before = memory_->allocate(all_bytes);
     round([&](const piece& block, int owner) {
@@ -168,12 +193,20 @@ class team_member {
 plan run_with_others(const team_call& shared, const formula::executor& on) {
   const stream_options options = options_for(on, shared.site);
   const range batches = shared.own.extent[of_batches];
+  const range rows = shared.own.extent[index_i];
+  const index_t bands = count_bands(shared, options);
+  const index_t height = ceil_div(rows.size(), bands);
   plan chosen;
-  for (index_t batch = batches.begin; batch < batches.end; ++batch) {
+  for (index_t turn = 0; turn < batches.size() * bands; ++turn) {
+    const index_t batch = batches.begin + turn / bands;
+    const index_t top = lesser(rows.begin + turn % bands * height, rows.end);
     stream_options own = options;
     std::optional<caller> from;
-    if (own.from != nullptr) own.from = &from.emplace(for_step(*options.from, batch, batches.end));
-    chosen = team_member(shared, {batch, batch + 1}, own).run();
+    if (own.from != nullptr)
+      own.from = &from.emplace(for_step(*options.from, turn, batches.size() * bands));
+    const plan last =
+        team_member(shared, {batch, batch + 1}, {top, lesser(top + height, rows.end)}, own).run();
+    if (chosen.grid == 0) chosen = last;
   }
   return chosen;
 }
