@@ -15,7 +15,7 @@ import tilefold as tf
 
 def slowest(comm: Any, run: Callable[[], object], repeats: int) -> float:
     """The median of the last rank's seconds, after a warm-up."""
-    times = []
+    times: list[float] = []
     for _ in range(1 + repeats):
         comm.Barrier()
         start = time.perf_counter()

@@ -40,8 +40,8 @@ class Ranks:
         """They are kept with the communicator, and end with it."""
         if not isinstance(comm, MPI.Intracomm) or comm == MPI.COMM_NULL:
             raise TypeError(f"comm must be an mpi4py communicator, but is {comm!r:.60}")
-        ranks: Ranks | None = comm.Get_attr(_key())
-        if ranks is None:
+        ranks = comm.Get_attr(_key())
+        if not isinstance(ranks, Ranks):
             comm.Set_attr(_key(), ranks := Ranks(comm))
         return ranks
 

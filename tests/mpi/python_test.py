@@ -22,7 +22,7 @@ DATA = {
     "a": RANDOM.random(70),
     "m": np.asfortranarray(RANDOM.normal(size=(70, 230))),
     "at": RANDOM.integers(0, 70, 230),
-    "x": RANDOM.normal(size=50_000),
+    "x": RANDOM.normal(size=25_000),
     "b": RANDOM.normal(size=(10, 40)),
     "s": 0.25,
 }
@@ -193,11 +193,13 @@ def test_ranks_must_have_the_same_bins_and_axes(across):
 @pytest.mark.parametrize("split", [["x"], ["a"], ["a", "x"]])
 def test_more_rows_than_the_budget_has_states_for(across, split):
     within = across | {"memory": "400KB", "split": split}
+    data = {"x": DATA["x"], "a": DATA["a"][:10]}
+    slices = {name: own(data[name]) for name in split}
     rows = own if "x" in split else np.asarray
     for call, options in [(tf.reduce, {"fold": "var"}), (tf.scan, {"reverse": True})]:
-        whole = rows(call("x[i] * a[j]", DATA, **options))
+        whole = rows(call("x[i] * a[j]", data, **options))
         is_by_columns = call is tf.scan and split == ["a"]
-        actual = call("x[i] * a[j]", sliced(split), **options, **within)
+        actual = call("x[i] * a[j]", data | slices, **options, **within)
         same(actual, own(whole, 1) if is_by_columns else whole)
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from . import spill
 from .casting import checked, type_for
-from .spill import Array
 from .columns import listing, select, split_list
+from .spill import Array
 
 
 def gather(

@@ -6,8 +6,8 @@ import re
 
 import numpy as np
 
-from .spill import Array
 from .sources import Sources
+from .spill import Array
 
 FORMULA_FLAGS = ("where", "decay", "start", "weight")
 

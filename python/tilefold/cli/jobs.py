@@ -12,9 +12,9 @@ import tilefold as tf
 
 from . import spill
 from .bindings import FORMULA_FLAGS, bind, formulas_of
-from .spill import Array
 from .results import Histogram, Result, Series, Spectrum
 from .sources import Sources, parse_range
+from .spill import Array
 from .team import Team
 
 # Flags that the calls take as they are.

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .casting import BadValue, checked, converted
-from .spill import Array
 from .dialect import OTHER_MARK, Dialect
+from .spill import Array
 
 THOUSANDS_PATTERNS = {",": ",", ".": r"\.", "'": "['\u2019]", " ": "[ \u00a0\u202f]"}
 # 1,234 and 1.234: the mark may be a decimal mark, or set off thousands.

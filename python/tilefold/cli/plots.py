@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .spill import Array
 from .results import Histogram, Result, Series, Spectrum, as_rows, column_names
+from .spill import Array
 
 MOST_LINES = 10  # the colours of Matplotlib's cycle; more columns make an image
 MOST_MARKERS = 100

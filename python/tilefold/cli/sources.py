@@ -16,9 +16,9 @@ from tilefold._kinds import DTYPES, NUMPY
 from . import spill
 from .binary import READERS
 from .casting import checked, converted
-from .spill import Array
 from .columns import split_list
 from .dialect import dialect_of
+from .spill import Array
 from .text import read_lines, read_table
 
 INTEGER = r"[-+]?[0-9]+"

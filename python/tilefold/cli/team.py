@@ -65,7 +65,7 @@ class Team:
 
     def own(self, whole: Array) -> Array:
         """This rank's even share."""
-        return np.array_split(whole, self.ranks.size)[self.ranks.rank]
+        return np.array_split(whole, self.ranks.size)[int(self.ranks.rank)]
 
     def joined(self, own: Array) -> Array:
         """The leader gets all the ranks' slices, one after another."""

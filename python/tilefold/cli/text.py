@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .casting import BadValue
-from .spill import Array
 from .columns import find_name, select
 from .dialect import Dialect
 from .layout import Layout, find_layout
 from .rows import is_word, split
+from .spill import Array
 
 
 def read_lines(path: Path) -> list[str]:
