@@ -15,9 +15,10 @@ NEED = tools/need-packages g++ cmake ninja-build libfftw3-dev
 SOURCES = $(shell find bench examples include python src tests -name '*.hpp' -o -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 PYTHON ?= python3
 PYTHON_TOOLS = $(abspath $(BUILD))/python-tools/bin
+PYTHON_HEADERS = $(BUILD)/python-tools/headers
 PYTHON_READY = $(BUILD)/python-tools/ready
 
-.PHONY: run energy guide test wheel test-wheel bench bench-python fuzz lint format clean configure-tests
+.PHONY: run energy guide test wheel test-wheel bench bench-python fuzz lint format clean configure-tests compile-tests
 
 run:
 	$(NEED)
@@ -30,12 +31,16 @@ energy guide:
 	$(CONFIGURE)
 	$(COMPILE) --target $@
 
-configure-tests: $(PYTHON_READY)
+configure-tests: $(PYTHON_HEADERS)
 	$(NEED) git libgtest-dev libgmock-dev libboost-context-dev libopenmpi-dev openmpi-bin
 	$(CONFIGURE) -DTILEFOLD_TESTS=ON -DTILEFOLD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON_TOOLS)/python
 
-test: configure-tests
+compile-tests:
 	$(COMPILE)
+
+# PyTorch takes minutes to install, which the compiler need not wait for.
+test: configure-tests
+	$(MAKE) --no-print-directory --jobs=2 compile-tests $(PYTHON_READY)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 
 wheel: $(PYTHON_READY)
@@ -51,7 +56,7 @@ test-wheel: wheel
 	$(BUILD)/installed/bin/pip install --quiet $(BUILD)/dist/*.whl hypothesis pandas pytest scipy
 	$(BUILD)/installed/bin/pytest
 
-bench-python: configure-tests
+bench-python: configure-tests $(PYTHON_READY)
 	$(COMPILE) --target _core
 	$(PYTHON_TOOLS)/pip install --quiet numba
 	PYTHONPATH=$(BUILD)/python $(PYTHON_TOOLS)/python bench/python/run.py cpu
@@ -70,7 +75,7 @@ fuzz:
 	cd $(BUILD)/fuzz && mkdir -p corpus && ./formula_fuzz corpus -dict=$(CURDIR)/tests/formula/fuzz.dict \
 	  -max_total_time=$(FUZZ_SECONDS) -timeout=10
 
-lint: configure-tests
+lint: configure-tests $(PYTHON_READY)
 	tools/need-packages clang-format-22 clang-tidy-22 libomp-22-dev
 	@clang-format-22 --dry-run --Werror $(SOURCES)
 	$(PYTHON_TOOLS)/ruff format --check bench python tests
@@ -83,9 +88,13 @@ format: $(PYTHON_READY)
 	@clang-format-22 -i $(SOURCES)
 	$(PYTHON_TOOLS)/ruff format bench python tests
 
-$(PYTHON_READY): tests/python/requirements.txt
+$(PYTHON_HEADERS): tests/python/requirements.txt
 	tools/need-packages python3-venv python3-dev
 	$(PYTHON) -m venv $(BUILD)/python-tools
+	$(PYTHON_TOOLS)/pip install --quiet --no-compile --no-deps --constraint $< jaxlib nanobind
+	touch $@
+
+$(PYTHON_READY): tests/python/requirements.txt $(PYTHON_HEADERS)
 	$(PYTHON_TOOLS)/pip install --quiet --no-compile --requirement $<
 	touch $@
 
