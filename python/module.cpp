@@ -174,14 +174,14 @@ nb::object run_on_tensors(const nb::tuple& fields, const nb::dict& data, const n
           nb::cast<bool>(value.attr(requires_grad)) || nb::cast<bool>(value.attr(is_neg)()))
         return nb::none();
       auto seen = view_of(exchange, value);
-      if (!seen || seen->items.data == nullptr || (held.size() > 0 && seen->gpu != device))
+      if (!seen || seen->items.data == nullptr || (!held.empty() && seen->gpu != device))
         return nb::none();
       device = seen->gpu;
       datum = std::move(seen->items);
       held.append(value);
     }
   }
-  if (held.size() == 0) return nb::none();
+  if (held.empty()) return nb::none();
   place where{{}, device, !device};
   if (void* stream = nullptr; device) {
     require_gpu();

@@ -158,9 +158,13 @@ prepared prepare(std::string_view formula, const formula::data& names, const for
 template <class Options>
 auto preparer_of(const std::string_view& formula, const formula::output& to, const Options& given) {
   return [&](const formula::data& names, [[maybe_unused]] const std::optional<array>& offsets) {
-    Options options = given;
-    if constexpr (requires { options.offsets; }) options.offsets = offsets;
-    return prepare(formula, names, to, options);
+    if constexpr (requires { given.offsets; }) {
+      Options options = given;
+      options.offsets = offsets;
+      return prepare(formula, names, to, options);
+    } else {
+      return prepare(formula, names, to, given);
+    }
   };
 }
 

@@ -9,7 +9,7 @@ namespace {
 class Pieces : public executor_test {
  protected:
   /// The emulated GPU is small, and so is the scratch that fills it.
-  static index_t scaled(index_t size) { return is_emulated() ? size : 64 * size; }
+  static index_t scaled(index_t size) { return (is_emulated() ? 1 : on_gpu() ? 64 : 16) * size; }
 
   template <class Call>
   void check(const Call& call, double tolerance = 0, index_t budget = scaled(12000)) {
