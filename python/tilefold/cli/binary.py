@@ -13,16 +13,21 @@ from .columns import listing, select, split_list
 from .spill import Array
 
 
+def checked_column(
+    names: Sequence[str], place: int, column: Callable[[int], Array], dtype: str
+) -> Array:
+    try:
+        return checked(column(place), dtype)
+    except ValueError as error:
+        raise ValueError(f"column {names[place] or place + 1!r}: {error}") from None
+
+
 def gather(
     names: Sequence[str], wanted: Sequence[str], column: Callable[[int], Array], dtype: str
 ) -> Array:
     """One column as it is, or several side by side."""
-    columns = []
-    for place in select(wanted, names) if wanted else range(len(names)):
-        try:
-            columns.append(checked(column(place), dtype))
-        except ValueError as error:
-            raise ValueError(f"column {names[place] or place + 1!r}: {error}") from None
+    places = select(wanted, names) if wanted else range(len(names))
+    columns = [checked_column(names, place, column, dtype) for place in places]
     if len({values.shape for values in columns}) != 1:
         raise ValueError(f"the columns differ in shape: {[values.shape for values in columns]}")
     if len(columns) == 1:
@@ -39,12 +44,13 @@ def choose(array: Array, selection: str, dtype: str) -> Array:
         return checked(array, dtype)
     table = array if array.ndim > 1 else array.reshape(-1, 1)
     names = [""] * table.shape[-1]
-    first, *others = select(wanted, names)
-    if others and others == list(range(first + 1, others[-1] + 1)):
-        for place in (first, *others):
-            gather(names, [str(place + 1)], lambda place: table[..., place], dtype)
-        return table[..., first : others[-1] + 1]
-    return gather(names, wanted, lambda place: table[..., place], dtype)
+    column = np.moveaxis(table, -1, 0).__getitem__
+    places = select(wanted, names)
+    if len(places) == 1 or places != list(range(places[0], places[-1] + 1)):
+        return gather(names, wanted, column, dtype)
+    for place in places:  # neighbours need no copy
+        checked_column(names, place, column, dtype)
+    return table[..., places[0] : places[-1] + 1]
 
 
 def read_npy(path: Path, selection: str, dtype: str) -> Array:

@@ -3,15 +3,12 @@
 import contextlib
 import os
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from . import spill
 from .spill import Array
-
-if TYPE_CHECKING:
-    from tilefold._ranks import Ranks
 
 ALONE_FLAG = "--no-mpi"
 # Where launchers put the count of ranks: Open MPI's, MPICH's, and Slurm's.
@@ -20,9 +17,11 @@ BYTES_AT_ONCE = 16 << 20
 
 
 class Team:
-    def __init__(self, ranks: "Ranks", comm: Any) -> None:
-        self.ranks, self.comm = ranks, comm
-        self.leads = ranks.rank == 0
+    def __init__(self, comm: Any) -> None:
+        from tilefold._ranks import Ranks  # which imports mpi4py
+
+        self.comm, self.ranks = comm, Ranks.of(comm)
+        self.leads = self.ranks.rank == 0
 
     @staticmethod
     def launched(words: Sequence[str]) -> "Team | None":
@@ -39,14 +38,12 @@ class Team:
             raise RuntimeError(
                 f"{count} ranks need mpi4py. Run pip install 'tilefold[mpi]', {alone}"
             ) from None
-        from tilefold._ranks import Ranks
-
         if MPI.COMM_WORLD.size != count:
             raise RuntimeError(
                 f"{count} ranks were started, but mpi4py sees {MPI.COMM_WORLD.size}. "
                 f"Use the launcher of its MPI library, {alone}"
             )
-        return Team(Ranks.of(MPI.COMM_WORLD), MPI.COMM_WORLD)
+        return Team(MPI.COMM_WORLD)
 
     @contextlib.contextmanager
     def running(self, words: Sequence[str]) -> Iterator[None]:
