@@ -2,7 +2,6 @@
 // whole SIMD step at a time.
 #pragma once
 
-#include <bit>
 #include <tilefold/core/ranking.hpp>
 
 #include "../lanes.hpp"
@@ -144,34 +143,6 @@ void add_lanes(Fold fold, accumulator<Fold>& total, lane_terms<T> terms, int cou
     return (flag{value == best} | flag{scalar::isnan(value)}) & terms.present[k] ? k : count;
   });
   if (place < count) total.run = fold.add(total.run, terms.values[place], first + place);
-}
-
-/// Adds terms to the first `keep` places of the best few. The rest stay vacant.
-template <class T, int K, class Order>
-void keep_best(best_few<T, K, Order>, state_of<best_few<T, K, Order>>& state, int keep,
-               lane_terms<T> terms, int count, index_t first) {
-  auto& [values, indices] = state;
-  constexpr int screen = 32;
-  for (int start = 0; start < count; start += screen) {
-    const lane_terms<T> some = terms.from(start);
-    const T worst = values[keep - 1];
-    unsigned hopeful = fold_of_lanes(sum<unsigned>{}, lesser(count - start, screen), [&](int k) {
-      return static_cast<unsigned>(some.present[k] & flag{!Order::behind(some.values[k], worst)})
-             << k;
-    });
-    for (; hopeful != 0; hopeful &= hopeful - 1) {
-      const int k = std::countr_zero(hopeful);
-      const T value = some.values[k];
-      int place = keep - 1;
-      if (!state[place].yields_to(value)) continue;
-      for (; place > 0 && state[place - 1].yields_to(value); --place) {
-        values[place] = values[place - 1];
-        indices[place] = indices[place - 1];
-      }
-      values[place] = value;
-      indices[place] = first + start + k;
-    }
-  }
 }
 
 }  // namespace tilefold::detail::engine

@@ -5,6 +5,7 @@
 
 #include "calls.hpp"
 #include "fold_down.hpp"
+#include "keep_best.hpp"
 #include "scan_registers.hpp"
 
 namespace tilefold::detail::engine {
