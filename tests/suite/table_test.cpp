@@ -51,6 +51,7 @@ TEST_F(Tabulate, GapsStridesAndUnalignedStarts) {
 TEST_F(Tabulate, WideRowsThatStartInsideSectors) {
   for (const index_t columns : {1145, 1146, 1151, 1153}) check_layout(90, columns, columns, 1);
   check_layout(90, 1152, 1155, 1, 3);
+  check_layout(90, 1152, 1152, 1, 2);
   check_layout(2, 9001, 9001, 1, 5);
   check_layout(90, 1151, -1153, 1, 89L * 1153);
 }

@@ -36,10 +36,14 @@ struct table_kernel {
     const index_t left = Pack == 1 ? greater<index_t>(start - skew, 0) : start;
     const int rows = static_cast<int>(lesser<index_t>(job.rows.size() - top, tile_rows));
     const int columns = static_cast<int>(lesser(job.columns.size(), start + tile_columns) - left);
-    if (job.output.column_stride() == 1 && job.output.row_stride() != job.output.columns()) {
-      for (int i = thread_in_block(); i < rows; i += most_threads) {  // a gap shares their sectors
-        if (left == 0) prefetch_sector(&job.output(top + i, 0));
-        if (left + columns == job.columns.size())
+    const int origin = lead_in_sector(job.output.data());
+    if (job.output.column_stride() == 1) {
+      // The cache must read a sector that the tile shares with a gap, or with another tile.
+      const bool has_gaps = job.output.row_stride() != job.output.columns();
+      const bool splits = Pack > 1 && origin != 0 && column_tiles > 1;
+      for (int i = thread_in_block(); (has_gaps || splits) && i < rows; i += most_threads) {
+        if (splits || left == 0) prefetch_sector(&job.output(top + i, left));
+        if (splits || left + columns == job.columns.size())
           prefetch_sector(&job.output(top + i, left + columns - 1));
       }
     }
@@ -47,70 +51,131 @@ struct table_kernel {
     stage(job.columns, left, columns, [&](int k) -> auto& { return of_column.data()[k]; });
     __syncthreads();
 
-    // With single results, the address chooses which thread takes which, but not the code it runs.
-    const int origin = lead_in_sector(job.output.data());
-    int thread = thread_in_block();
-    if constexpr (Pack == 1) {
-      if (skew > 0) {
-        const int lanes = lesser(tile_columns, int{most_threads});
-        const int unskewed = static_cast<int>(start - left);
-        const int down = most_threads / lanes;
-        const index_t stride = job.output.row_stride();
-        TILEFOLD_ROLLED
-        for (int place = thread & (lanes - 1); place < tile_columns; place += most_threads) {
-          int i = thread / lanes;
-          for (index_t row = (top + i) * stride; i < rows; i += down, row += down * stride) {
-            const int j = unskewed + place - static_cast<int>((origin + row) & (skew - 1));
-            if (j < 0 || j >= columns) continue;
-            job.template set<on_device>(job.output.data()[row + left + j], of_row.data()[i],
-                                        of_column.data()[j]);
-          }
-        }
-        return;
+    // The address chooses which thread takes which results, but not the code that it runs.
+    if constexpr (Pack > 1) {
+      write_packs(job, &job.output(top, left), of_row.data(), rows, of_column.data(), columns);
+    } else if (skew > 0) {
+      const int lanes = lesser(tile_columns, int{most_threads});
+      const int down = most_threads / lanes;
+      const index_t stride = job.output.row_stride();
+      TILEFOLD_ROLLED
+      for (int k = thread_in_block() & (lanes - 1); k < tile_columns; k += most_threads) {
+        int i = thread_in_block() / lanes;
+        index_t row = (top + i) * stride;
+        write_singly(job, of_row.data(), rows, of_column.data(), [&] {
+          const int j =
+              static_cast<int>(start - left) + k - static_cast<int>((origin + row) & (skew - 1));
+          const spot_of<Job> spot{i, j >= 0 && j < columns ? j : -1,
+                                  job.output.data() + (row + left + j)};
+          i += down;
+          row += down * stride;
+          return spot;
+        });
       }
-      thread = (thread - origin) & (most_threads - 1);
-    }
-
-    // Where the block's stride is a whole number of rows, a thread's columns never change.
-    const int down = most_threads * Pack / columns;
-    const int right = most_threads * Pack % columns;
-    int i = thread * Pack / columns;
-    int j = thread * Pack % columns;
-    const auto& output = job.output;
-    auto* place =
-        output.data() + ((top + i) * output.row_stride() + (left + j) * output.column_stride());
-    const index_t step = opaque(down * output.row_stride() + right * output.column_stride());
-    const index_t wrap = opaque(output.row_stride() - columns * output.column_stride());
-    vec<column_element, Pack> own;
-    const auto take_columns = [&] {
-      repeat<Pack>([&](int slot) { own[slot] = of_column.data()[j + slot]; });
-    };
-    if (right == 0) {
-      take_columns();
-      for (; i < rows; i += down, place += step) write(job, place, of_row.data()[i], own);
-      return;
-    }
-    while (i < rows) {
-      take_columns();
-      write(job, place, of_row.data()[i], own);
-      const bool wraps = j + right >= columns;
-      i += down + (wraps ? 1 : 0);
-      j += right - (wraps ? columns : 0);
-      place += step + (wraps ? wrap : 0);
+    } else {
+      cursor<Job> at(job, &job.output(top, left), (thread_in_block() - origin) & (most_threads - 1),
+                     columns, 1);
+      write_singly(job, of_row.data(), rows, of_column.data(), [&] {
+        const spot_of<Job> spot = at;
+        at.advance();
+        return spot;
+      });
     }
   }
 
  private:
+  template <class Job>
+  struct spot_of {
+    int i, j;  // in the tile; a `j` of -1 stands for none
+    typename Job::value_type* place;
+  };
+  /// A thread's way through a tile with so many `units` a row, each `spread` columns from the last.
+  template <class Job>
+  struct cursor : spot_of<Job> {
+    int units, down, right;
+    index_t step, wrap;
+
+    TILEFOLD_DEVICE TILEFOLD_INLINE cursor(const Job& job, typename Job::value_type* corner,
+                                           int thread, int in_row, int spread)
+        : spot_of<Job>{thread / in_row, thread % in_row, corner},
+          units(in_row),
+          down(most_threads / in_row),
+          right(most_threads % in_row) {
+      const index_t below = job.output.row_stride();
+      const index_t beside = spread * job.output.column_stride();
+      this->place += this->i * below + this->j * beside;
+      step = opaque(down * below + right * beside);
+      wrap = opaque(below - units * beside);
+    }
+    TILEFOLD_DEVICE TILEFOLD_INLINE void advance() {
+      const bool wraps = this->j + right >= units;
+      this->i += down + (wraps ? 1 : 0);
+      this->j += right - (wraps ? units : 0);
+      this->place += step + (wraps ? wrap : 0);
+    }
+  };
+
+  /// Computes a few results before it stores any, since no load of a term may pass a store.
+  template <class Job, class Row, class Column, class Next>
+  TILEFOLD_DEVICE TILEFOLD_INLINE static void write_singly(const Job& job, const Row* of_row,
+                                                           int rows, const Column* of_column,
+                                                           Next next) {
+    constexpr int together = 4;
+    TILEFOLD_ROLLED
+    for (bool goes_on = true; goes_on;) {
+      spot_of<Job> spots[together];
+      decltype(job.template term<on_device>(*of_row, *of_column)) terms[together];
+      repeat<together>([&](int n) {
+        spots[n] = next();
+        terms[n] = job.template term<on_device>(of_row[lesser(spots[n].i, rows - 1)],
+                                                of_column[greater(spots[n].j, 0)]);
+      });
+      repeat<together>([&](int n) {
+        if (spots[n].i < rows && spots[n].j >= 0 && is_present(terms[n]))
+          *spots[n].place = value_in(terms[n]);
+      });
+      goes_on = spots[together - 1].i < rows;
+    }
+  }
+
+  /// Off a 16-byte boundary, a thread's results lie apart, so that a warp's stores are neighbours.
   template <class Job, class T, class Row, class Column>
-  TILEFOLD_DEVICE TILEFOLD_INLINE static void write(const Job& job, T* place, const Row& row,
+  TILEFOLD_DEVICE TILEFOLD_INLINE static void write_packs(const Job& job, T* corner,
+                                                          const Row* of_row, int rows,
+                                                          const Column* of_column, int columns) {
+    const bool is_aligned = detail::bit_cast<index_t>(corner) % 16 == 0;
+    const int spread = is_aligned ? Pack : 1;
+    const int gap = is_aligned ? 1 : columns / Pack;
+    cursor<Job> at(job, corner, thread_in_block(), columns / Pack, spread);
+    vec<Column, Pack> own;
+    const auto take_columns = [&] {
+      repeat<Pack>([&](int slot) { own[slot] = of_column[at.j * spread + slot * gap]; });
+    };
+    // Where the block's stride is a whole number of rows, a thread's columns never change.
+    if (at.right == 0) {
+      take_columns();
+      for (; at.i < rows; at.i += at.down, at.place += at.step)
+        write(job, view<T>(at.place, Pack, gap), of_row[at.i], own);
+      return;
+    }
+    for (; at.i < rows; at.advance()) {
+      take_columns();
+      write(job, view<T>(at.place, Pack, gap), of_row[at.i], own);
+    }
+  }
+
+  template <class Job, class T, class Row, class Column>
+  TILEFOLD_DEVICE TILEFOLD_INLINE static void write(const Job& job, const view<T>& places,
+                                                    const Row& row,
                                                     const vec<Column, Pack>& columns) {
     if constexpr (is_maybe<decltype(job.template term<on_device>(row, columns[0]))>) {
-      repeat<Pack>([&](int slot) { job.template set<on_device>(place[slot], row, columns[slot]); });
+      repeat<Pack>(
+          [&](int slot) { job.template set<on_device>(places[slot], row, columns[slot]); });
     } else {
       vec<T, Pack> values;
       repeat<Pack>(
           [&](int slot) { values[slot] = job.template term<on_device>(row, columns[slot]); });
-      store_packs<Pack>(view<T>(place, Pack), 0, values);
+      store_packs<Pack>(places, 0, values);
     }
   }
 };
