@@ -11,10 +11,12 @@ namespace {
 constexpr const char* source = R"(
 #include "tilefold/block/relay.hpp"
 #include "tilefold/core/fft_steps.hpp"
+#include "tilefold/core/ranking.hpp"
 #include "tilefold/core/recurrence.hpp"
-#include "tilefold/kernels/counts.hpp"
+#include "tilefold/kernels/best_few.hpp"
 #include "tilefold/kernels/each.hpp"
 #include "tilefold/kernels/entry.hpp"
+#include "tilefold/kernels/exact_bins.hpp"
 #include "tilefold/kernels/fourier_short.hpp"
 #include "tilefold/kernels/pairs.hpp"
 #include "tilefold/kernels/ragged.hpp"
@@ -33,6 +35,7 @@ using floats = view<const float>;
 using doubles = view<const double>;
 using rows = rows_job<matrix_view<const float>, view<float>, total, sum<float>>;
 using pairs = pairs_job<floats, floats, view<float>, total, sum<float>>;
+using nearest = pairs_job<floats, floats, view<tuple<vec<float, 3>, vec<index_t, 3>>>, total, smallest<float, 3>>;
 using counts = scatter_job<paired<floats, floats>, total, even_rule, box<index_t>, index_t>;
 using weights = scatter_job<floats, total, edges_rule<doubles>, weight<total>, float>;
 using pulses = scatter_job<floats, total, window_rule, total, float>;
@@ -52,7 +55,8 @@ TEST(Nvrtc, CompilesTheKernels) {
   ASSERT_EQ(nvrtcCreateProgram(&program, source, "kernels.cu", 0, nullptr, nullptr), NVRTC_SUCCESS);
   for (const std::string arguments :
        {"along_kernel, rows", "pairs_kernel<4, false>, pairs", "count_kernel<tiled_walk>, counts",
-        "cached_count_kernel<flat_walk<4>>, counts",
+        "best_few_kernel, nearest", "cached_count_kernel<flat_walk<4>>, counts",
+        "exact_kernel<flat_walk<4>>, weights",
         "each_kernel, sum_boxes<box_output<float, box<float>>>",
         "private_kernel<flat_walk<8>, true>, weights", "private_kernel<single_walk, false>, pulses",
         "each_kernel, make_keys<pulses>", "segment_kernel, pulses",

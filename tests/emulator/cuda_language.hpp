@@ -80,7 +80,8 @@ T atomicAdd(T* address, T value) {
 inline unsigned atomicExch(unsigned* address, unsigned value) {
   return std::atomic_ref(*address).exchange(value, std::memory_order_relaxed);
 }
-inline unsigned atomicOr(unsigned* address, unsigned bits) {
+template <class T>
+T atomicOr(T* address, std::type_identity_t<T> bits) {
   return std::atomic_ref(*address).fetch_or(bits, std::memory_order_relaxed);
 }
 template <class T>

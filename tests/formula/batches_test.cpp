@@ -51,6 +51,7 @@ call_with reducing(const char* text, const formula::reduce_options& options = {}
 TEST_F(Batches, OfPairs) {
   expect_as_alone(20, 3000, reducing("vec(a[i] * b[j], c[j])"));
   expect_as_alone(40, 9, reducing("a[i] * b[j]", {.fold = "argmax", .keep = 2}));
+  expect_as_alone(9, 20000, reducing("a[i] * b[j]", {.fold = "argmax", .keep = 2}));
 }
 
 TEST_F(Batches, OfRows) {
@@ -96,7 +97,7 @@ TEST_F(Batches, OfBins) {
   expect_as_alone(1, 900, scattering("b[j] * k", 3, 20));
   expect_as_alone(1, 900, scattering("0.5", 3, 20));
   expect_as_alone(1, 90, scattering("0.5", 200, 300));
-  expect_as_alone(1, 90, scattering("b[j] * k", 3, 40000));
+  for (const index_t width : {3, 9}) expect_as_alone(1, 90, scattering("b[j] * k", width, 40000));
   expect_as_alone(1, 90, scattering("0.5", 3, 90000));
   expect_as_alone(9, 50, [](const formula::data& names, const formula::batched_names& batch) {
     return binned("a[i] * b[j]", names, {.bins = 5, .range = {-1, 1}, .batch = batch});

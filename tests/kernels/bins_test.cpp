@@ -72,6 +72,56 @@ TEST_F(Bins, CountsCrossEveryThreshold) {
   for (const index_t width : {128, 129}) boxes(1000, width);
 }
 
+TEST_F(Bins, NarrowWindowsInManyBinsAreAddedExactly) {
+  const auto kernel = [](index_t width) { return kernel_of(check_ramps(3000, many_bins, width)); };
+  EXPECT_THAT(cross_thresholds(1, 16, kernel, kernel), UnorderedElementsAre("exact", "sorted"));
+  EXPECT_EQ(kernel_of(plan_of_ramps(3000, 100 * many_bins, 1)), "sorted");
+}
+
+TEST_F(Bins, ExactSumsSpanEveryExponent) {
+  using limits = std::numeric_limits<float>;
+  const std::vector<std::vector<float>> terms{{limits::max(), 1, -limits::max()},
+                                              {limits::max(), limits::max()},
+                                              {limits::denorm_min(), limits::min(), -0.0F},
+                                              {infinity, 1, infinity},
+                                              {-infinity, 1},
+                                              {infinity, -infinity},
+                                              {not_a_number, 1},
+                                              std::vector<float>(5000, -0.1F)};
+  array<float> places, weights;
+  std::vector<float> expected{1,
+                              infinity,
+                              limits::min() + limits::denorm_min(),
+                              infinity,
+                              -infinity,
+                              not_a_number,
+                              not_a_number,
+                              static_cast<float>(5000 * double{-0.1F})};
+  for (std::size_t bin = 0; bin < terms.size(); ++bin) {
+    places.insert(places.end(), terms[bin].size(), static_cast<float>(bin));
+    weights.insert(weights.end(), terms[bin].begin(), terms[bin].end());
+  }
+  for (int exponent = -126; exponent < 127; ++exponent) {
+    places.insert(places.end(), 2, static_cast<float>(expected.size()));
+    weights.insert(weights.end(), {std::ldexp(1.25F, exponent), std::ldexp(-1.0F, exponent + 1)});
+    expected.push_back(std::ldexp(-0.75F, exponent));
+  }
+  expected.resize(many_bins);
+  const auto sums = results_of<float>(many_bins, [&](auto on, auto& out) {
+    EXPECT_EQ(
+        kernel_of(tf::histogram(on, tf::zip(places, weights), out, tf::even_edges(0, many_bins))),
+        "exact");
+  });
+  EXPECT_TRUE(std::ranges::equal(
+      sums, expected, [](float a, float b) { return a == b || (std::isnan(a) && std::isnan(b)); }));
+
+  const auto x = random_between<float>(3000, 0, 900, 6);
+  const auto integers = random_array<std::int32_t>(3000, 7);
+  EXPECT_EQ(kernel_of(check_histogram<std::int32_t>(tf::zip(x, integers), many_bins,
+                                                    tf::even_edges(0, many_bins))),
+            "exact");
+}
+
 TEST_F(Bins, LentScratchIsAsLargeAsThePlanSays) {
   for (const index_t bins : {index_t{99}, many_bins}) {
     const auto x = random_between<float>(3000, 0, double(bins), 5);
@@ -96,9 +146,10 @@ TEST_F(Bins, ItemsComeInSeveralRunsAndBatches) {
   GTEST_SKIP() << "skipped: too long under the sanitizer; the plain emulator runs it";
 #endif
   index_t count = 1000;
-  while (plan_of_ramps(count, many_bins, 2).split < 3) count += count / 2;
+  while (plan_of_ramps(count, many_bins, 9).split < 3) count += count / 2;
   const auto x = random_between<float>(count, -2, many_bins, 3);
-  EXPECT_EQ(check_ramps(x, many_bins, 2).split, 3);
+  EXPECT_EQ(check_ramps(x, many_bins, 9).split, 3);
+  EXPECT_EQ(kernel_of(check_ramps(x, many_bins, 2)), "exact");
   check_windows<float>(x, many_bins, itself{}, 2, tf::box{1});
   const auto crowded = random_between<float>(count, -2, 2000, 4);
   for (const index_t width : {16, 17})

@@ -46,6 +46,18 @@ TILEFOLD_DEVICE TILEFOLD_INLINE void find_first_bins(const Job& job, const Rule&
     keys[slot] = key.value;
     present[slot] = key.present && has(slot);
   });
+  if constexpr (same<Rule, window_rule> && same<Bin, int> && real<plain<decltype(keys[0])>>) {
+    // Most windows start inside the output, which takes no 64-bit integers to see.
+    bool inside = rule.width > 0;
+    repeat<N>([&](int slot) {
+      inside &= keys[slot] >= 0 && keys[slot] < static_cast<float>(static_cast<int>(rule.bins));
+    });
+    if (inside) {
+      return repeat<N>([&](int slot) {
+        firsts[slot] = present[slot] ? static_cast<int>(keys[slot]) : static_cast<int>(rule.bins);
+      });
+    }
+  }
   rule.place(register_slots<N>{}, keys, present, firsts);
 }
 

@@ -59,8 +59,15 @@ TILEFOLD_DEVICE TILEFOLD_INLINE int lowest_lane(unsigned lanes) {
   return __ffs(static_cast<int>(lanes)) - 1;
 }
 /// The lanes that take part with this lane's key, which is below `keys`; none if it takes no part.
-/// On an H100, `__match_any_sync` took 1.3 times as long over a weighted histogram of 4096 bins.
+/// `__match_any_sync` takes a turn for each distinct key, so it only suits a crowd.
 TILEFOLD_DEVICE TILEFOLD_INLINE unsigned lanes_sharing(int key, bool takes_part, int keys) {
+#ifdef __CUDA_ARCH__
+  constexpr int crowd = 12;
+  if (keys > 16 && count_lanes(key == from_lane(key, 0)) >= crowd) {
+    const unsigned same_key = __match_any_sync(whole_warp, takes_part ? key : -1);
+    return takes_part ? same_key : 0;
+  }
+#endif
   unsigned lanes = lanes_where(takes_part);
   for (int bit = 1; bit < keys; bit *= 16) {
     repeat<4>([&](int b) {

@@ -150,9 +150,11 @@ struct tile_chain {
          from < own;) {
       flagged_word flags = ~flagged_word{0};
       state_of<Fold> entries[together];
+      const volatile flagged_word* const start = entry<state_of<Fold>>(level, from, own_plane);
+      const int pitch = own_plane.count * words_for(bytes_of<state_of<Fold>>);
       repeat<together>([&](int k) {
-        entries[k] =
-            read(entry<state_of<Fold>>(level, lesser(from + k, own - 1), own_plane), state, flags);
+        entries[k] = state;
+        if (from + k < own) entries[k] = read(start + k * pitch, state, flags);
       });
       if (flags >> 32U == 0) {
         __nanosleep(100);

@@ -45,6 +45,10 @@ concept screening_fold = requires(const Fold& fold, const state_of<Fold>& state,
 template <class Fold>
 concept picking_fold = requires { Fold::picking_order(); };
 
+/// And those whose state is the best few `values` in order, with their `indices`.
+template <class Fold>
+concept keeping_fold = requires { Fold::keeping_order(); };
+
 /// And those whose state and result are vecs, made by one fold for each component.
 template <class Fold>
 concept componentwise_fold = requires { Fold::component_fold(); };

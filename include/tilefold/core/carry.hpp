@@ -18,6 +18,8 @@ struct unfinished {
 
   template <picking_fold Inner = Fold>
   static decltype(Inner::picking_order()) picking_order();
+  template <keeping_fold Inner = Fold>
+  static decltype(Inner::keeping_order()) keeping_order();
   TILEFOLD_EITHER_SIDE
   TILEFOLD_HOST_DEVICE TILEFOLD_INLINE state_type identity() const { return inner.identity(); }
   TILEFOLD_EITHER_SIDE

@@ -83,6 +83,7 @@ struct best_few {
 
   static Order picking_order()
     requires(K == 1);
+  static Order keeping_order();
   TILEFOLD_HOST_DEVICE state_type identity() const {
     return {filled<vec<T, K>>(Order::unit()), filled<vec<index_t, K>>(-1)};
   }

@@ -18,6 +18,7 @@ struct job_sizes {
   bool screens = false;  // whether the fold has `ignores`
   int output_pack = 1;
   bool replayed = false;  // see `replayed_fold`
+  int kept = 0;           // the values in the state of a `keeping_fold`
 
   bool operator==(const job_sizes&) const = default;
 };
@@ -52,6 +53,7 @@ TILEFOLD_HOST_DEVICE constexpr job_sizes sizes_of() {
     sizes.accumulator_bytes = bytes_of<accumulator<fold_of<Job>>>;
     sizes.replayed = replayed_fold<fold_of<Job>>;
     sizes.screens = screening_fold<fold_of<Job>>;
+    if constexpr (keeping_fold<fold_of<Job>>) sizes.kept = decltype(job_state<Job>::values)::size();
   } else {
     sizes.value_bytes = bytes_of<typename Job::value_type>;
     sizes.components = components_of<typename Job::value_type>;

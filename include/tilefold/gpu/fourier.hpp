@@ -99,7 +99,7 @@ template <class Launcher, class Job>
 plan run_few_frequencies(Launcher& launcher, const Job& job) {
   using kernel = few_frequencies_kernel;
   constexpr int of_block = kernel::groups * kernel::span<Job>;
-  constexpr index_t waves = 8;              // so that the last is a small share
+  constexpr index_t waves = 3;              // so that the last is a small share
   constexpr index_t fewest_samples = 2048;  // in a part, which outweigh its sum over the block
   const index_t count = job.frequencies.size();
   const index_t blocks = ceil_div(count, of_block);

@@ -98,6 +98,7 @@ struct pairs_shape {
   index_t most_parts = highest<index_t>();
   int most_lanes = 32;  // that can share a target
   int staging = 3;      // what it costs to put a source in shared memory, in pairs
+  int most_sliced_threads = most_threads;  // where lanes share targets
 
   /// What a thread's start on so many sources costs, in sources. A fold that selects still takes
   /// most terms then.
@@ -138,7 +139,8 @@ inline pairs_plan plan_parts(const pairs_shape& shape, const device_facts& devic
   constexpr int drain_warps = 2;  // the time lost as its last blocks end one by one
   constexpr int merge_cost = 16;  // of one partial state, in sources
   const index_t all_warps = ceil_div(shape.targets * lanes, index_t{32} * shape.per_thread);
-  const index_t target_blocks = ceil_div(all_warps, shape.most_threads / 32);
+  const index_t target_blocks =
+      ceil_div(all_warps, (lanes == 1 ? shape.most_threads : shape.most_sliced_threads) / 32);
   const index_t warps = ceil_div(all_warps, target_blocks);
   const index_t all_sources = greater<index_t>(shape.sources, 1);
   const index_t part_blocks = target_blocks * device.copies;

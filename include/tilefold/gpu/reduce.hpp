@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../core/layout.hpp"
+#include "../kernels/best_few.hpp"
 #include "../kernels/pairs.hpp"
 #include "../kernels/ragged.hpp"
 #include "steps.hpp"
@@ -132,18 +133,53 @@ inline destination destination_for(const pairs_plan& chosen, index_t targets) {
 }
 
 template <class Launcher, class Job>
+index_t most_parts_of(const Launcher& launcher, const Job& job) {
+  const index_t targets = job.targets.size();
+  const index_t states =
+      most_partial_states(launcher.sizes(job), targets, job.sources.size(), launcher.device());
+  return greater<index_t>(states / targets, 1);
+}
+
+template <class Launcher, class Job>
+plan run_best_few(Launcher& launcher, const Job& job) {
+  using kernel = best_few_kernel;
+  const job_sizes sizes = launcher.sizes(job);
+  const pairs_plan chosen = plan_parts({.targets = job.targets.size(),
+                                        .sources = job.sources.size(),
+                                        .per_thread = kernel::targets_per_warp(sizes),
+                                        .most_threads = kernel::most_threads,
+                                        .batch = kernel::per_lane,
+                                        .setup = 40 * sizes.kept,
+                                        .most_parts = most_parts_of(launcher, job)},
+                                       launcher.device(), warp_lanes);
+  return run_and_merge(
+      launcher, kernel{checked_grid(chosen.target_blocks), chosen.part_sources, {chosen.parts}},
+      job, job.targets.size(),
+      {.lanes = warp_lanes,
+       .rows_per_thread = kernel::targets_per_warp(sizes),
+       .tile = kernel::tile(sizes),
+       .grid = chosen.target_blocks * chosen.parts,
+       .threads = chosen.threads});
+}
+
+template <class Launcher, class Job>
 plan run_tiles(Launcher& launcher, const Job& job) {
   const job_sizes sizes = launcher.sizes(job);
+  if constexpr (Launcher::sizes_vary || best_few_kernel::suits(sizes_of<Job>())) {
+    if (best_few_kernel::suits(sizes) && job.sources.size() >= best_few_kernel::fewest_sources &&
+        job.sources.size() < highest<unsigned>())
+      return run_best_few(launcher, job);
+  }
   const pair_shape shape(sizes);
   const index_t targets = job.targets.size();
-  const index_t states = most_partial_states(sizes, targets, job.sources.size(), launcher.device());
   const pairs_plan chosen = plan_pairs({.targets = targets,
                                         .sources = job.sources.size(),
                                         .per_thread = shape.per_thread,
                                         .most_threads = pair_threads,
                                         .batch = shape.batch,
                                         .selecting_bytes = sizes.screens ? sizes.state_bytes : 0,
-                                        .most_parts = greater<index_t>(states / targets, 1)},
+                                        .most_parts = most_parts_of(launcher, job),
+                                        .most_sliced_threads = sliced_pair_threads},
                                        launcher.device());
   const auto start = [&]<int Targets, bool Sliced>() {
     const pairs_kernel<Targets, Sliced> kernel{checked_grid(chosen.target_blocks), chosen.lanes,

@@ -86,7 +86,7 @@ plan run_counts(Launcher& launcher, const Job& job) {
   }
   return with_walk<flat_walk<4>>(
       launcher, job, {.threads = count_threads, .reason = "the counts outgrow shared memory"},
-      cached_count_kernel<tiled_walk>::run,
+      cached_count_kernel<tiled_walk>::cache::run,
       []<class Walk>(const Walk& walk) { return cached_count_kernel<Walk>{walk, {}}; }, start);
 }
 
@@ -104,7 +104,7 @@ plan run_private(Launcher& launcher, const Job& job, int warps) {
   const job_sizes sizes = launcher.sizes(job);
   const int shared_bytes = static_cast<int>(warps * bins * sizes.value_bytes);
   const int run = longest_chain / (Short ? static_cast<int>(job.width()) : warp_lanes);
-  return with_walk<choose<Short, flat_walk<Job::is_histogram ? 8 : 4>, single_walk>>(
+  return with_walk<choose<Short, flat_walk<Job::is_histogram ? 8 : 4, true>, single_walk>>(
       launcher, job, {.threads = warps * warp_lanes, .shared_bytes = shared_bytes}, run,
       [&]<class Walk>(const Walk& walk) { return private_kernel<Walk, Short>{walk, run, nullptr}; },
       [&](auto kernel, plan chosen) {
@@ -122,6 +122,27 @@ plan run_private(Launcher& launcher, const Job& job, int warps) {
         const whole_slots<value> filled{scratch[slots].data(), chosen.grid, bins};
         collect(launcher, bins * sizes.components, chosen.grid,
                 collect_job<value, whole_slots<value>>{job.output, filled});
+        return chosen;
+      });
+}
+
+template <class Launcher, class Job>
+plan run_exact(Launcher& launcher, const Job& job, exact_sums sums) {
+  return with_walk<flat_walk<4>>(
+      launcher, job, {.threads = count_threads, .reason = "the bins outgrow shared memory"},
+      exact_kernel<tiled_walk>::cache::run,
+      []<class Walk>(const Walk& walk) { return exact_kernel<Walk>{walk, {}}; },
+      [&](auto kernel, plan chosen) {
+        launcher.describe(chosen, kernel, job);
+        scratch_layout scratch;
+        const auto words = scratch.add<index_t>(sums.word_count());
+        if (!scratch.take(launcher, chosen)) return chosen;
+        sums.words = scratch[words];
+        kernel.sums = sums;
+        run_each(launcher, clear_counts{sums.words}, sums.word_count());
+        launcher.run(kernel, job, chosen.grid, chosen.threads);
+        run_each(launcher, round_exact_sums<typename Job::value_type>{job.output, sums},
+                 sums.cells);
         return chosen;
       });
 }
@@ -184,6 +205,17 @@ plan run_sorted(Launcher& launcher, const Job& job) {
   return chosen;
 }
 
+/// For bins that outgrow shared memory.
+template <class Launcher, class Job>
+plan run_many_bins(Launcher& launcher, const Job& job) {
+  if constexpr (Launcher::sizes_vary || may_add_exactly(sizes_of<Job>())) {
+    if (const auto sums = plan_exact(launcher.sizes(job), job.items.size(), job.rule.bins,
+                                     job.width(), launcher.device()))
+      return run_exact(launcher, job, *sums);
+  }
+  return run_sorted(launcher, job);
+}
+
 template <class Launcher, class Items, class Locate, class Rule, class Pulse, class T>
 plan run_on_gpu(Launcher& launcher, const scatter_job<Items, Locate, Rule, Pulse, T>& job) {
   if constexpr (is_box<Pulse>) {
@@ -192,7 +224,7 @@ plan run_on_gpu(Launcher& launcher, const scatter_job<Items, Locate, Rule, Pulse
     const bool is_short = job.width() <= short_width;
     const int warps = plan_private_warps(job.rule.bins * launcher.sizes(job).value_bytes, is_short,
                                          launcher.device());
-    if (warps == 0) return run_sorted(launcher, job);
+    if (warps == 0) return run_many_bins(launcher, job);
     if constexpr (same<Rule, window_rule>) {
       if (!is_short) return run_private<false>(launcher, job, warps);
     }

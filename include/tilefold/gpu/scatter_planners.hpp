@@ -2,8 +2,9 @@
 #pragma once
 
 #include <bit>
+#include <optional>
 
-#include "../kernels/counts.hpp"
+#include "../kernels/exact_bins.hpp"
 #include "../kernels/segments.hpp"
 #include "planners.hpp"
 
@@ -46,6 +47,29 @@ inline tiled_walk plan_tiled_walk(const pair_walk_shape& shape, int threads, ind
                                        shape.run / shape.slots * down);
   const index_t outer_units = ceil_div(shape.outer, rows);
   return {across, static_cast<int>(rows), outer_units, outer_units * inner_units};
+}
+
+/// Past so many atomics an item, sorting is faster on an H100.
+inline constexpr int most_exact_atomics = 4;
+
+constexpr bool may_add_exactly(const job_sizes& sizes) {
+  return sizes.value_bytes == 4 * sizes.components && sizes.components <= most_exact_atomics;
+}
+
+/// None where sorting is faster, or takes much less memory.
+inline std::optional<exact_sums> plan_exact(const job_sizes& sizes, index_t items, index_t bins,
+                                            index_t width, const device_facts& device) {
+  constexpr int narrowest_span = 6;
+  constexpr index_t free_words = index_t{1} << 22;
+  constexpr index_t most_words = index_t{40} << 20;
+  if (!may_add_exactly(sizes) || width * sizes.components > most_exact_atomics) return {};
+  const exact_sums sums{exact_sums::span_for(items), bins * sizes.components, {}};
+  if (sums.span < narrowest_span) return {};
+  const index_t words =
+      lesser(clamp(2 * items, free_words / device.copies, most_words / device.copies),
+             device.most_partial_bytes / device.copies / bytes_of<index_t>);
+  if (sums.word_count() > words) return {};
+  return sums;
 }
 
 struct windows_shape {

@@ -2,6 +2,7 @@
 // integers, so atomics give the same result in any order.
 #pragma once
 
+#include "../block/count_cache.hpp"
 #include "../block/placing.hpp"
 #include "../block/walks.hpp"
 
@@ -10,10 +11,6 @@ namespace tilefold::detail {
 inline constexpr int count_threads = 512;
 /// Shared memory for given edges.
 inline constexpr int count_edge_bytes = 16384;
-
-TILEFOLD_DEVICE TILEFOLD_INLINE void add_count(index_t& total, unsigned count) {
-  atomicAdd(reinterpret_cast<unsigned long long*>(&total), static_cast<unsigned long long>(count));
-}
 
 /// Each block counts in shared memory, with one more counter for the items that add nothing.
 template <class Walk>
@@ -48,50 +45,28 @@ struct count_kernel {
   }
 };
 
-/// For more bins than shared memory holds. The first bin to ask for an entry of a small table gets
-/// it, and the rest are counted in global memory. A crowded bin asks early, so its atomics, which
-/// would queue at one address, stay in the block.
+/// For more bins than shared memory holds.
 template <class Walk>
 struct cached_count_kernel {
   static constexpr const char* name = "cached counts";
   static constexpr int most_threads = count_threads;
-  static constexpr int run = 64;  // after which the table is emptied, as the crowd may have moved
-  static constexpr int entry_bits = 11;
+  using cache = count_cache<unsigned>;
   Walk walk;
   view<index_t> totals;
 
   template <class Job>
   TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Job& job) const {
-    constexpr unsigned long long nobody = ~0ULL;
-    constexpr int entries = 1 << entry_bits;
-    __shared__ unsigned long long owners[entries];
-    __shared__ unsigned counts[entries];
-    const auto empty = [&](bool counted) {
-      for_each_cell(entries, [&](int k) {
-        if (counted && counts[k] != 0)
-          add_count(totals[static_cast<index_t>(owners[k])], counts[k]);
-        owners[k] = nobody;
-        counts[k] = 0;
-      });
-    };
+    __shared__ cache crowded;
     const auto count = [&]<int N>(const typename Job::item_type(&batch)[N], const auto& has) {
       index_t firsts[N];
       find_first_bins(job, job.rule, batch, has, firsts);
       repeat<N>([&](int slot) {
-        if (firsts[slot] == job.rule.bins) return;
-        const unsigned long long place = firsts[slot] + job.width() - 1;
-        const unsigned entry = static_cast<unsigned>(place) * 0x9e3779b1U >> (32 - entry_bits);
-        const unsigned long long owner = atomicCAS(&owners[entry], nobody, place);
-        if (owner == nobody || owner == place) {
-          atomicAdd(&counts[entry], 1U);
-        } else {
-          add_count(totals[place], 1);
-        }
+        if (firsts[slot] != job.rule.bins) crowded.add(totals, firsts[slot] + job.width() - 1, 1);
       });
     };
-    empty(false);
-    walk(job.items, run, count, [&] { empty(true); });
-    empty(true);
+    crowded.start();
+    walk(job.items, cache::run, count, [&] { crowded.flush(totals); });
+    crowded.flush(totals);
   }
 };
 

@@ -12,6 +12,8 @@ namespace tilefold::detail {
 
 /// 256 were 7% slower on an H100: more warps wait at each barrier.
 inline constexpr int pair_threads = 128;
+/// Where targets are few, a larger block stages each source for more of them.
+inline constexpr int sliced_pair_threads = 256;
 /// Terms in a state's first subtotal.
 inline constexpr int pair_run = 512;
 
@@ -77,7 +79,9 @@ TILEFOLD_DEVICE TILEFOLD_INLINE void fold_pairs(const Job& job, range rows, rang
   });
 
   int in_run = 0;
-  const auto add_tile = [&](const auto* tile, int count, index_t first) {
+  const auto add_tile = [&](const auto* staged, int count, index_t first) {
+    // A loop of single sources would wait for the address each time.
+    const auto* const tile = batch == 1 ? kept_in_register(staged) : staged;
     const auto make_room = [&] {
       bool full = false;
       repeat<Targets>([&](int t) { full |= keepers[t].is_full(); });
@@ -124,7 +128,7 @@ TILEFOLD_DEVICE TILEFOLD_INLINE void fold_pairs(const Job& job, range rows, rang
 template <int Targets, bool Sliced>
 struct pairs_kernel {
   static constexpr const char* name = "tiles";
-  static constexpr int most_threads = pair_threads;
+  static constexpr int most_threads = Sliced ? sliced_pair_threads : pair_threads;
   unsigned target_blocks;
   int lanes;  // that share their targets: a power of two, which is 1 unless `Sliced`
   index_t part_sources;

@@ -117,10 +117,11 @@ struct scan_tiles_kernel {
       const decltype(fold_of<Job>::component_fold()) fold{};
       const cell corner = flat_output ? cell{0, tile.first} : tile.at(job, 0);
       auto* const first = &job.output(corner.row, corner.column)[0];
-      const int lead = lead_in_sector(first);
-      for (int k = thread_in_block() - lead; k < tile.end * int{count}; k += threads) {
-        if (k >= tile.begin * int{count}) first[k] = fold.finish(cells.at(k / count)[k % count]);
-      }
+      const int lead = lead_in_sector(first + tile.begin * count);
+      Cells& staged = *kept_in_register(&cells);
+      unsigned k = tile.begin * count + ((thread_in_block() - lead) & (threads - 1));
+      for (; k < tile.end * count; k += threads)
+        first[k] = fold.finish(staged.at(k / count)[k % count]);
       return true;
     }
     return false;

@@ -140,7 +140,7 @@ struct segment_kernel {
           return job.template term<on_device>(held, origin + bin);
         };
         if (job.width() <= short_width) {
-          own.add_short(window, cut.piece, pulse);
+          own.add_short({window}, cut.piece, [&](int, int bin) { return pulse(bin); });
         } else {
           own.add_long(window, pulse);
         }

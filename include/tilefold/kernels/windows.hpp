@@ -4,8 +4,8 @@
 
 #include "../block/group_reduce.hpp"
 #include "../block/placing.hpp"
-#include "../block/private_bins.hpp"
 #include "../block/walks.hpp"
+#include "../block/warp_bins.hpp"
 #include "../core/folds.hpp"
 
 namespace tilefold::detail {
@@ -58,15 +58,13 @@ struct private_kernel {
       const auto term = [&](int k, int bin) { return job.template term<on_device>(batch[k], bin); };
       if constexpr (Job::is_histogram) {
         own.add_each(firsts, [&](int k) { return term(k, firsts[k]); });
+      } else if constexpr (Short) {
+        lane_window windows[N];
+        repeat<N>([&](int k) { windows[k] = clipped(firsts[k], width, bins); });
+        own.add_short(windows, width, term);
       } else {
         repeat<N>([&](int k) {
-          const lane_window window = clipped(firsts[k], width, bins);
-          const auto pulse = [&](int bin) { return term(k, bin); };
-          if constexpr (Short) {
-            own.add_short(window, width, pulse);
-          } else {
-            own.add_long(window, pulse);
-          }
+          own.add_long(clipped(firsts[k], width, bins), [&](int bin) { return term(k, bin); });
         });
       }
     };

@@ -8,9 +8,11 @@
 #include "crossed.hpp"
 #include "parts.hpp"
 #include "segmented.hpp"
+#include "tilefold/kernels/best_few.hpp"
 #include "tilefold/kernels/counts.hpp"
 #include "tilefold/kernels/each.hpp"
 #include "tilefold/kernels/entry.hpp"
+#include "tilefold/kernels/exact_bins.hpp"
 #include "tilefold/kernels/ragged.hpp"
 #include "tilefold/kernels/scan_across.hpp"
 #include "tilefold/kernels/scan_down.hpp"
@@ -84,6 +86,7 @@ struct batch_mover {
   TILEFOLD_MOVE(along_kernel) { move(x.to.partials); }
   TILEFOLD_MOVE(across_kernel) { move(x.to.partials); }
   template <int Targets, bool Sliced> TILEFOLD_MOVE(pairs_kernel<Targets, Sliced>) { move(x.to.partials); }
+  TILEFOLD_MOVE(best_few_kernel) { move(x.to.partials); }
   TILEFOLD_MOVE(segmented_kernel) { move(x.map.partials); }
   TILEFOLD_MOVE(segment_ends_kernel) {}
   TILEFOLD_MOVE(ragged_kernel) { (*this)(x.seams.open_rows, x.seams.heads, x.seams.tails); }
@@ -95,6 +98,7 @@ struct batch_mover {
   TILEFOLD_MOVE(scan_tiles_kernel<ragged_cut>) { (*this)(x.chain.words, x.cut.first_rows); }
   template <class Walk> TILEFOLD_MOVE(count_kernel<Walk>) { move(x.totals); }
   template <class Walk> TILEFOLD_MOVE(cached_count_kernel<Walk>) { move(x.totals); }
+  template <class Walk> TILEFOLD_MOVE(exact_kernel<Walk>) { move(x.sums.words); }
   template <class Walk, bool Short> TILEFOLD_MOVE(private_kernel<Walk, Short>) { move(x.slots); }
 
   template <class... T> TILEFOLD_MOVE(rows_job<T...>) { move(x.input); }
@@ -107,6 +111,7 @@ struct batch_mover {
   TILEFOLD_MOVE(clear_counts) { move(x.counts); }
   template <class Boxes> TILEFOLD_MOVE(sum_boxes<Boxes>) { (*this)(x.output.output.values, x.counts); }
   template <class T> TILEFOLD_MOVE(collect_job<T, whole_slots<T>>) { (*this)(x.output.values, x.slots.totals); }
+  template <class T> TILEFOLD_MOVE(round_exact_sums<T>) { (*this)(x.output.values, x.sums.words); }
   TILEFOLD_MOVE(piece_batch) { (*this)(x.keys, x.starts); }
   TILEFOLD_MOVE(segment_kernel) { (*this)(x.batch, x.slots); }
   template <class Job> TILEFOLD_MOVE(make_keys<Job>) { move(x.batch); }

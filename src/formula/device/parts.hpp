@@ -6,6 +6,7 @@
 #pragma once
 
 #include "tilefold/block/load.hpp"
+#include "tilefold/block/prefetch.hpp"
 #include "tilefold/core/scatter_job.hpp"
 
 namespace tilefold::detail::engine {
@@ -119,6 +120,12 @@ TILEFOLD_DEVICE TILEFOLD_INLINE auto load(const streamed_along_j<Code>& items, B
   };
 }
 
+template <class Code>
+TILEFOLD_DEVICE TILEFOLD_INLINE void prefetch(const streamed_along_j<Code>& items, index_t first,
+                                              int count) {
+  prefetch(Code::row(items.given, 0), items.first + first, count);
+}
+
 /// The first member of a row's zip: what is hoisted for its i, and each j.
 template <class T>
 struct row_start {
@@ -199,6 +206,8 @@ struct fold_from {
   static decltype(Inner::component_fold()) component_fold();
   template <picking_fold Inner = inner>
   static decltype(Inner::picking_order()) picking_order();
+  template <keeping_fold Inner = inner>
+  static decltype(Inner::keeping_order()) keeping_order();
   TILEFOLD_DEVICE TILEFOLD_INLINE index_t shifted(index_t index) const {
     return Code::shifts ? first_index + index : index;
   }

@@ -90,6 +90,7 @@ void generate_results(const request& job, generated& into) {
       all.exact ? all.state.size()
                 : layout{}.add(all.state).add(all.state).add(all.state).add(layout::of(4)).size());
   sizes.screens = all.screens;
+  sizes.kept = folds.size() == 1 ? static_cast<int>(job.keep) : 0;
   sizes.replayed = job.decay != no_node && sizes.value_bytes < sizes.state_bytes;
 
   const bool shifts =

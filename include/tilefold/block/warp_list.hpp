@@ -1,0 +1,120 @@
+// A sorted list of the best few values, which lies across the lanes of a warp. Values that may
+// belong wait in shared memory, and then join it together through a bitonic network.
+#pragma once
+
+#include "../core/order_keys.hpp"
+#include "simt.hpp"
+
+namespace tilefold::detail {
+
+/// Holds the `K` best, and gives a tie to the lowest offset, in whatever order they come. The whole
+/// warp must call each function alike.
+template <class T, class Order, int K>
+class warp_list {
+  using keys = order_keys<T, Order>;
+  static constexpr int per_lane = (K + warp_lanes - 1) / warp_lanes;
+  static constexpr unsigned no_offset = ~0U;
+  /// Until a merge, values are screened by the list as it was.
+  static constexpr int patience = clamp(2 * K, 8, int{warp_lanes});
+
+ public:
+  struct alignas(2 * sizeof(T)) candidate {
+    T value;
+    unsigned offset;
+  };
+  using queue = candidate[warp_lanes];
+
+  TILEFOLD_DEVICE TILEFOLD_INLINE warp_list() : bar_(keys::value(vacant().key)) {
+    repeat<per_lane>([&](int e) { own_[e] = vacant(); });
+  }
+
+  TILEFOLD_DEVICE TILEFOLD_INLINE bool may_take(T value) const {
+    return !Order::behind(value, bar_);
+  }
+
+  /// Takes the values of some `lanes`. None that is still to come has an offset below `earliest`.
+  TILEFOLD_DEVICE TILEFOLD_INLINE void take(queue& waiting, unsigned lanes, candidate own,
+                                            unsigned earliest) {
+    if (count_ > 0 && count_ + __popc(lanes) > patience) {
+      merge(waiting);
+      const entry last = own_[per_lane - 1].of_lane((K - 1) % warp_lanes);
+      bar_ = last.offset < earliest ? keys::value_before(last.key) : keys::value(last.key);
+      lanes &= lanes_where(may_take(own.value));
+    }
+    const unsigned own_bit = 1U << lane_in_warp();
+    if ((lanes & own_bit) != 0) waiting[count_ + __popc(lanes & (own_bit - 1))] = own;
+    count_ += __popc(lanes);
+  }
+
+  /// Some lane calls `f(place, value, offset)` for each place, with an offset of -1 where it is
+  /// vacant. A zero has lost its sign, and a NaN its payload.
+  template <class F>
+  TILEFOLD_DEVICE TILEFOLD_INLINE void finish(queue& waiting, F f) {
+    merge(waiting);
+    repeat<per_lane>([&](int e) {
+      const int place = e * warp_lanes + lane_in_warp();
+      const bool is_vacant = own_[e].offset == no_offset;
+      if (place < K)
+        f(place, is_vacant ? Order::unit() : keys::value(own_[e].key),
+          is_vacant ? -1 : index_t{own_[e].offset});
+    });
+  }
+
+ private:
+  struct entry {
+    typename keys::key key;
+    unsigned offset;
+
+    TILEFOLD_DEVICE TILEFOLD_INLINE bool precedes(const entry& other) const {
+      if constexpr (sizeof key == 4) {
+        using both = unsigned long long;
+        return (both{key} << 32U | offset) < (both{other.key} << 32U | other.offset);
+      } else {
+        return (key < other.key) | ((key == other.key) & (offset < other.offset));
+      }
+    }
+    TILEFOLD_DEVICE TILEFOLD_INLINE entry of_lane(int lane) const {
+      return {from_lane(key, lane), from_lane(offset, lane)};
+    }
+  };
+  TILEFOLD_DEVICE TILEFOLD_INLINE static entry vacant() {
+    return {~typename keys::key{0}, no_offset};
+  }
+
+  /// Sorts each run of `length` lanes that rises and then falls, or the reverse.
+  TILEFOLD_DEVICE TILEFOLD_INLINE static void sort_bitonic(entry& own, int length, bool rising) {
+    const int lane = lane_in_warp();
+    const int wants_later = rising ? lane : ~lane;  // at the distances of its bits
+    for (int distance = length / 2; distance > 0; distance /= 2) {
+      const entry other = own.of_lane(lane ^ distance);
+      if (other.precedes(own) == ((wants_later & distance) == 0)) own = other;
+    }
+  }
+
+  TILEFOLD_DEVICE TILEFOLD_INLINE void merge(queue& waiting) {
+    const int lane = lane_in_warp();
+    __syncwarp();
+    entry carried = vacant();
+    if (lane < count_) carried = {keys::of(waiting[lane].value), waiting[lane].offset};
+    __syncwarp();
+    count_ = 0;
+    TILEFOLD_ROLLED
+    for (int length = 2; length <= warp_lanes; length *= 2)
+      sort_bitonic(carried, length, (lane & length) != 0);
+    repeat<per_lane>([&](int e) {
+      const entry held = own_[e];
+      if (carried.precedes(held)) {
+        own_[e] = carried;
+        carried = held;
+      }
+      sort_bitonic(own_[e], warp_lanes, true);
+      if (e + 1 < per_lane) sort_bitonic(carried, warp_lanes, false);
+    });
+  }
+
+  entry own_[per_lane];  // place e * 32 + lane
+  T bar_;
+  int count_ = 0;  // in the queue
+};
+
+}  // namespace tilefold::detail

@@ -1,0 +1,139 @@
+// The kernel for the k best of many sources. The lanes of a warp share a few targets and take the
+// sources in turn. A target's list lies across the lanes, so a long one takes few registers, and
+// no lane waits for another's insertions.
+#pragma once
+
+#include "../block/for_each_tile.hpp"
+#include "../block/warp_list.hpp"
+#include "../core/sizes.hpp"
+#include "partials.hpp"
+
+namespace tilefold::detail {
+
+/// Block (part, targets) folds `part_sources` sources, which are fewer than 2^32.
+struct best_few_kernel {
+  static constexpr const char* name = "best few";
+  static constexpr int most_threads = 256;
+  static constexpr int fewest_blocks = 2;
+  static constexpr int per_lane = 4;  // sources at a time
+  static constexpr int batch = per_lane * warp_lanes;
+  /// With fewer, most sources enter a list, which one thread for each target does more cheaply.
+  static constexpr index_t fewest_sources = 2048;
+  unsigned target_blocks;
+  index_t part_sources;
+  destination to;
+
+  TILEFOLD_HOST_DEVICE static constexpr bool suits(const job_sizes& sizes) {
+    return sizes.kept > 1 && sizes.value_bytes >= 4 &&
+           greater(sizes.outer_bytes, sizes.inner_bytes) <= 32;
+  }
+  TILEFOLD_HOST_DEVICE static constexpr int targets_per_warp(const job_sizes& sizes) {
+    return sizes.outer_bytes + sizes.value_bytes <= 20 ? 8 : 4;
+  }
+  TILEFOLD_HOST_DEVICE static constexpr int tile(const job_sizes& sizes) {
+    return power_of_two_below(most_tile_bytes / sizes.inner_bytes, 1024);
+  }
+
+  template <class Job>
+  TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Job& job) const {
+    using value = value_of<fold_of<Job>>;
+    using order = decltype(fold_of<Job>::keeping_order());
+    constexpr int count = targets_per_warp(sizes_of<Job>());
+    const unsigned part = blockIdx.x / target_blocks;
+    const index_t block_targets = index_t{block_threads() / warp_lanes} * count;
+    const index_t block_top = (blockIdx.x - part * target_blocks) * block_targets;
+    const index_t top = block_top + index_t{thread_in_block() / warp_lanes} * count;
+    const index_t begin = part * part_sources;
+    const range own = partners(job.targets, {block_top, block_top + block_targets},
+                               {begin, lesser(begin + part_sources, job.sources.size())});
+
+    typename Job::target_type targets[count];
+    repeat<count>(
+        [&](int t) { targets[t] = job.targets[lesser(top + t, job.targets.size() - 1)]; });
+    using list = warp_list<value, order, sizes_of<Job>().kept>;
+    list lists[count];
+    __shared__ typename list::queue all_queues[most_threads / warp_lanes][count];
+    auto* const queues = kept_in_register(all_queues[thread_in_block() / warp_lanes]);
+
+    // Backwards, so that sources which come ever nearer replace a list once a tile.
+    const auto add_tile = [&](const auto* staged, int size, index_t first) {
+      const auto* const cells = kept_in_register(staged);
+      const auto offset = static_cast<unsigned>(first - own.begin);
+      TILEFOLD_ROLLED
+      for (int k = (size - 1) & -batch; k >= 0; k -= batch) {
+        const auto place = [&](int n) { return k + n * warp_lanes + lane_in_warp(); };
+        decltype(job.template term<on_device>(targets[0], cells->value)) terms[count][per_lane];
+        repeat<per_lane>([&](int n) {
+          const auto source = read_cell(cells[lesser(place(n), size - 1)]);
+          repeat<count>(
+              [&](int t) { terms[t][n] = job.template term<on_device>(targets[t], source); });
+        });
+        const auto term = [&](int t, int n) { return value_or(terms[t][n], order::unit()); };
+        value bests[count];
+        bool any = false;
+        repeat<count>([&](int t) {
+          bests[t] = term(t, 0);
+          repeat<per_lane - 1>([&](int n) { bests[t] = order::apply(bests[t], term(t, n + 1)); });
+          any |= lists[t].may_take(bests[t]);
+        });
+        if (!any_lane(any)) continue;
+        const unsigned inside = ~(~0U << lesser((size - place(0) + warp_lanes - 1) >> 5, per_lane));
+        repeat<count>([&](int t) {
+          if (any_lane(lists[t].may_take(bests[t])))
+            offer(lists[t], queues[t], terms[t], inside, offset + place(0), offset);
+        });
+      }
+    };
+    for_each_padded_tile<tile(sizes_of<Job>()), 64>(job.sources, own.begin, own.end, add_tile);
+
+    TILEFOLD_ROLLED
+    for (int t = 0; t < count && top + t < job.targets.size(); ++t) {
+      deliver(job, top + t, static_cast<int>(part), own.begin, lists[0], queues[t]);
+      repeat<count - 1>([&](int n) { lists[n] = lists[n + 1]; });  // registers take no subscript
+    }
+  }
+
+ private:
+  /// Term n counts if bit n of `inside` is set, and lies n warps' lengths past `offset`.
+  template <class List, class Term>
+  TILEFOLD_DEVICE TILEFOLD_INLINE static void offer(List& list, typename List::queue& waiting,
+                                                    const Term (&terms)[per_lane], unsigned inside,
+                                                    unsigned offset, unsigned earliest) {
+    unsigned slots = 0;
+    repeat<per_lane>([&](int n) {
+      const bool may_enter = list.may_take(value_in(terms[n]));
+      if (may_enter && is_present(terms[n])) slots |= 1U << n;
+    });
+    slots &= inside;
+    TILEFOLD_ROLLED
+    for (unsigned lanes = lanes_where(slots != 0); lanes != 0; lanes = lanes_where(slots != 0)) {
+      const int slot = 31 - __clz(static_cast<int>(slots));
+      auto chosen = value_in(terms[0]);
+      repeat<per_lane - 1>(
+          [&](int n) { chosen = slot == n + 1 ? value_in(terms[n + 1]) : chosen; });
+      slots &= ~(1U << (slot & 31));
+      list.take(waiting, lanes, {chosen, offset + slot * warp_lanes}, earliest);
+    }
+  }
+
+  template <class Job, class List>
+  TILEFOLD_DEVICE TILEFOLD_INLINE void deliver(const Job& job, index_t i, int part, index_t begin,
+                                               List& list, typename List::queue& waiting) const {
+    using value = value_of<fold_of<Job>>;
+    __shared__ shared_array<job_state<Job>, most_threads / warp_lanes> states;
+    job_state<Job>& state = states.data()[thread_in_block() / warp_lanes];
+    // The fold of a piece counts from the piece's start.
+    const index_t first = job.fold.add(job.fold.identity(), value{}, begin).indices[0];
+    list.finish(waiting, [&](int place, value found, index_t offset) {
+      if (real<value> && offset >= 0 && (found == 0 || scalar::isnan(found)))
+        found = value_in(job.template term<on_device>(job.targets[i], job.sources[begin + offset]));
+      state.values[place] = found;
+      state.indices[place] = offset < 0 ? -1 : first + offset;
+    });
+    __syncwarp();
+    if (lane_in_warp() == 0) to.deliver(job, i, part, state);
+    __syncwarp();
+  }
+};
+
+}  // namespace tilefold::detail
