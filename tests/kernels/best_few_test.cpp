@@ -35,13 +35,14 @@ tf::plan check_best_of(const array<T>& values, index_t targets = 9) {
 TEST_F(BestFew, InAnyOrderWithTiesZerosAndNaN) {
   array<float> falling(many_sources), level(many_sources, infinity), zeros(many_sources);
   array<float> spoilt = random_array<float>(many_sources, 1);
+  array<float> all_spoilt(many_sources, not_a_number);
   for (index_t j = 0; j < many_sources; ++j) {
     falling[j] = std::floor(static_cast<float>(-j) / 3);
     zeros[j] = j % 3 == 0 ? -0.0F : 0.0F;
   }
   spoilt[700] = spoilt[many_sources - 1] = -not_a_number;
   spoilt[6000] = -infinity;
-  for (const auto* values : {&falling, &level, &zeros, &spoilt})
+  for (const auto* values : {&falling, &level, &zeros, &spoilt, &all_spoilt})
     EXPECT_EQ(kernel_of(check_best_of<tf::smallest, 5>(*values)), "best few");
 }
 
@@ -52,6 +53,8 @@ TEST_F(BestFew, LongerThanAWarpAndOfOtherTypes) {
   array<std::int32_t> integers = random_array<std::int32_t>(many_sources, 3);
   std::fill(integers.begin() + 7000, integers.end(), std::numeric_limits<std::int32_t>::min());
   EXPECT_EQ(kernel_of(check_best_of<tf::largest, 4>(integers)), "best few");
+  std::fill(integers.begin() + 500, integers.end(), std::numeric_limits<std::int32_t>::max());
+  check_best_of<tf::largest, 4>(integers);
 }
 
 TEST_F(BestFew, MoreSourcesGetListsAndThenParts) {

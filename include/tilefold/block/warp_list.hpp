@@ -32,6 +32,9 @@ class warp_list {
     return !Order::behind(value, bar_);
   }
 
+  /// Whether no later value can enter, though `may_take` lets some pass.
+  TILEFOLD_DEVICE TILEFOLD_INLINE bool is_closed() const { return count_ < 0; }
+
   /// Takes the values of some `lanes`. None that is still to come has an offset below `earliest`.
   TILEFOLD_DEVICE TILEFOLD_INLINE void take(queue& waiting, unsigned lanes, candidate own,
                                             unsigned earliest) {
@@ -40,7 +43,9 @@ class warp_list {
       const entry last = own_[per_lane - 1].of_lane((K - 1) % warp_lanes);
       bar_ = last.offset < earliest ? keys::value_before(last.key) : keys::value(last.key);
       lanes &= lanes_where(may_take(own.value));
+      if (last.offset < earliest && last.key == 0) count_ = -1;
     }
+    if (is_closed()) return;
     const unsigned own_bit = 1U << lane_in_warp();
     if ((lanes & own_bit) != 0) waiting[count_ + __popc(lanes & (own_bit - 1))] = own;
     count_ += __popc(lanes);
@@ -114,7 +119,7 @@ class warp_list {
 
   entry own_[per_lane];  // place e * 32 + lane
   T bar_;
-  int count_ = 0;  // in the queue
+  int count_ = 0;  // in the queue; -1 once closed
 };
 
 }  // namespace tilefold::detail

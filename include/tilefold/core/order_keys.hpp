@@ -5,8 +5,8 @@
 
 namespace tilefold::detail {
 
-/// For values of 32 or 64 bits. Keys rise as values get poorer, from 0 for NaN. Both zeros have
-/// one.
+/// For values of 32 or 64 bits. Keys rise as values get poorer, from 0 for NaN. Both zeros share a
+/// key.
 template <class T, class Order>
 struct order_keys {
   using key = unsigned_like<T>;
@@ -18,9 +18,11 @@ struct order_keys {
   TILEFOLD_HOST_DEVICE TILEFOLD_INLINE static T value(key given) {
     return detail::bit_cast<T>(given ^ flip ^ magnitude_flip(given ^ flip));
   }
-  /// The poorest value that is better, or one that no value is behind.
+  /// The poorest value that is better, or the same one where no number is.
   TILEFOLD_HOST_DEVICE TILEFOLD_INLINE static T value_before(key given) {
-    return value(given - (value(given - 1) == value(given) ? 2 : 1));
+    const T own = value(given);
+    const T before = value(given - (value(given - 1) == own ? 2 : 1));
+    return Order::behind(own, before) ? before : own;
   }
 
  private:

@@ -19,6 +19,7 @@ struct job_sizes {
   int output_pack = 1;
   bool replayed = false;  // see `replayed_fold`
   int kept = 0;           // the values in the state of a `keeping_fold`
+  bool integers = false;  // whether the terms of a table or a scatter are
 
   bool operator==(const job_sizes&) const = default;
 };
@@ -57,6 +58,7 @@ TILEFOLD_HOST_DEVICE constexpr job_sizes sizes_of() {
   } else {
     sizes.value_bytes = bytes_of<typename Job::value_type>;
     sizes.components = components_of<typename Job::value_type>;
+    sizes.integers = integer<scalar_of<typename Job::value_type>>;
   }
   if constexpr (table<decltype(Job::output)>)
     sizes.output_pack = row_of<decltype(Job::output)>::pack;

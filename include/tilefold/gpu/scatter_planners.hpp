@@ -63,7 +63,9 @@ inline std::optional<exact_sums> plan_exact(const job_sizes& sizes, index_t item
   constexpr index_t free_words = index_t{1} << 22;
   constexpr index_t most_words = index_t{40} << 20;
   if (!may_add_exactly(sizes) || width * sizes.components > most_exact_atomics) return {};
-  const exact_sums sums{exact_sums::span_for(items), bins * sizes.components, {}};
+  const exact_sums sums{sizes.integers ? exact_sums::special_exponent : exact_sums::span_for(items),
+                        bins * sizes.components,
+                        {}};
   if (sums.span < narrowest_span) return {};
   const index_t words =
       lesser(clamp(2 * items, free_words / device.copies, most_words / device.copies),

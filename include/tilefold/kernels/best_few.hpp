@@ -13,7 +13,8 @@ namespace tilefold::detail {
 /// Block (part, targets) folds `part_sources` sources, which are fewer than 2^32.
 struct best_few_kernel {
   static constexpr const char* name = "best few";
-  static constexpr int most_threads = 256;
+  static constexpr int most_warps = 8;
+  static constexpr int most_threads = most_warps * warp_lanes;
   static constexpr int fewest_blocks = 2;
   static constexpr int per_lane = 4;  // sources at a time
   static constexpr int batch = per_lane * warp_lanes;
@@ -28,7 +29,7 @@ struct best_few_kernel {
            greater(sizes.outer_bytes, sizes.inner_bytes) <= 32;
   }
   TILEFOLD_HOST_DEVICE static constexpr int targets_per_warp(const job_sizes& sizes) {
-    return sizes.outer_bytes + sizes.value_bytes <= 20 ? 8 : 4;
+    return sizes.outer_bytes <= 16 && sizes.value_bytes == 4 ? 8 : 4;
   }
   TILEFOLD_HOST_DEVICE static constexpr int tile(const job_sizes& sizes) {
     return power_of_two_below(most_tile_bytes / sizes.inner_bytes, 1024);
@@ -52,7 +53,9 @@ struct best_few_kernel {
         [&](int t) { targets[t] = job.targets[lesser(top + t, job.targets.size() - 1)]; });
     using list = warp_list<value, order, sizes_of<Job>().kept>;
     list lists[count];
-    __shared__ typename list::queue all_queues[most_threads / warp_lanes][count];
+    __shared__ typename list::queue all_queues[most_warps][count];
+    static_assert(sizeof all_queues + most_tile_bytes + most_warps * sizeof(job_state<Job>) <=
+                  48 * 1024UL);
     auto* const queues = kept_in_register(all_queues[thread_in_block() / warp_lanes]);
 
     // Backwards, so that sources which come ever nearer replace a list once a tile.
@@ -77,9 +80,11 @@ struct best_few_kernel {
           any |= lists[t].may_take(bests[t]);
         });
         if (!any_lane(any)) continue;
-        const unsigned inside = ~(~0U << lesser((size - place(0) + warp_lanes - 1) >> 5, per_lane));
+        const unsigned staged_terms =
+            static_cast<unsigned>(size - place(0) + warp_lanes - 1) / warp_lanes;
+        const unsigned inside = ~(~0U << lesser<unsigned>(staged_terms, per_lane));
         repeat<count>([&](int t) {
-          if (any_lane(lists[t].may_take(bests[t])))
+          if (any_lane(lists[t].may_take(bests[t])) && !lists[t].is_closed())
             offer(lists[t], queues[t], terms[t], inside, offset + place(0), offset);
         });
       }
@@ -120,11 +125,12 @@ struct best_few_kernel {
   TILEFOLD_DEVICE TILEFOLD_INLINE void deliver(const Job& job, index_t i, int part, index_t begin,
                                                List& list, typename List::queue& waiting) const {
     using value = value_of<fold_of<Job>>;
-    __shared__ shared_array<job_state<Job>, most_threads / warp_lanes> states;
+    __shared__ shared_array<job_state<Job>, most_warps> states;
     job_state<Job>& state = states.data()[thread_in_block() / warp_lanes];
-    // The fold of a piece counts from the piece's start.
+    // The fold of a piece shifts its indices, by as much as one added term shows.
     const index_t first = job.fold.add(job.fold.identity(), value{}, begin).indices[0];
     list.finish(waiting, [&](int place, value found, index_t offset) {
+      // The term itself has the sign of a zero, and the payload of a NaN.
       if (real<value> && offset >= 0 && (found == 0 || scalar::isnan(found)))
         found = value_in(job.template term<on_device>(job.targets[i], job.sources[begin + offset]));
       state.values[place] = found;

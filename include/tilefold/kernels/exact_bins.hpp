@@ -8,7 +8,7 @@ namespace tilefold::detail {
 
 /// A sum is held as 64-bit *digits*. Each takes the mantissas of `span` neighbouring exponents,
 /// shifted into place, and has room for the carries of all terms. Most data uses two or three
-/// digits, so only those take room in the cache.
+/// digits, so only those take room in the cache. Integers have one.
 struct exact_sums {
   static constexpr int mantissa_bits = 24;
   static constexpr int special_exponent = 255;  // of infinities and NaN

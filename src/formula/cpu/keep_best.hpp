@@ -2,8 +2,10 @@
 // counted out in SIMD steps, with no branch that depends on a value.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <tilefold/core/order_keys.hpp>
+#include <utility>
 
 #include "fold_along.hpp"
 
@@ -64,6 +66,7 @@ void keep_best(best_few<T, K, Order>, state_of<best_few<T, K, Order>>& state, in
   for (int start = 0; start < count; start += screened_lanes) {
     const lane_terms<T> some = terms.from(start);
     const T worst = state.values[keep - 1];
+    if (scalar::isnan(worst)) return;  // which only a merge can have made it, so none waits
     const flag vacant = state.indices[keep - 1] < 0;
     unsigned hopeful =
         fold_of_lanes(sum<unsigned>{}, lesser(count - start, screened_lanes), [&](int k) {

@@ -22,7 +22,7 @@ std::string spelling_of(const job_sizes& sizes) {
   for (const int size :
        {sizes.element_bytes, sizes.pack, sizes.outer_bytes, sizes.inner_bytes, sizes.value_bytes,
         sizes.components, sizes.state_bytes, sizes.accumulator_bytes, int{sizes.screens},
-        sizes.output_pack, int{sizes.replayed}, sizes.kept}) {
+        sizes.output_pack, int{sizes.replayed}, sizes.kept, int{sizes.integers}}) {
     list += std::to_string(size) + ", ";
   }
   return "job_sizes{" + list + "}";

@@ -63,6 +63,7 @@ void generate_results(const request& job, generated& into) {
       "struct result_code {\n  using value = " + spelling_of(job.term_kind(), width) + ";\n";
   if (job.does > call_kind::scan) {
     sizes.components = job.components();
+    sizes.integers = !is_real(job.term_kind());
     into.of_results += "};\n";
     return;
   }
