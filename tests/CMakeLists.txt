@@ -57,7 +57,7 @@ function(add_emulated name wanted)
   target_compile_options(${name}_scheduler INTERFACE -O1 -include ${CMAKE_CURRENT_SOURCE_DIR}/emulator/cuda_language.hpp)
 endfunction()
 
-if(Boost_FOUND)
+if(TARGET Boost::context)
   add_emulated(emulator "suite/(histogram|promises)|kernels/bins")  # each has a test too long for the sanitizer
   block()
     set(launcher setarch -R)  # older sanitizers cannot map their memory under wide address randomisation

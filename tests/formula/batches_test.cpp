@@ -51,7 +51,7 @@ call_with reducing(const char* text, const formula::reduce_options& options = {}
 TEST_F(Batches, OfPairs) {
   expect_as_alone(20, 3000, reducing("vec(a[i] * b[j], c[j])"));
   expect_as_alone(40, 9, reducing("a[i] * b[j]", {.fold = "argmax", .keep = 2}));
-  expect_as_alone(9, 20000, reducing("a[i] * b[j]", {.fold = "argmax", .keep = 2}));
+  expect_as_alone(9, 33000, reducing("a[i] * b[j]", {.fold = "argmax", .keep = 2}));
 }
 
 TEST_F(Batches, OfRows) {

@@ -7,7 +7,7 @@ namespace {
 
 using BestFew = executor_test;
 
-constexpr index_t many_sources = 9000;
+constexpr index_t many_sources = 33000;
 
 /// The source's own value. Target i has only every ith of those from 200 i² on.
 struct thinned {

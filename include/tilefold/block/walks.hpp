@@ -8,7 +8,6 @@
 #include "../core/sizes.hpp"
 #include "for_each_tile.hpp"
 #include "load.hpp"
-#include "prefetch.hpp"
 
 namespace tilefold::detail {
 
@@ -16,9 +15,8 @@ struct every_slot {
   TILEFOLD_DEVICE bool operator()(int) const { return true; }
 };
 
-/// Threads take neighbouring items, up to `Most` each at a time. A kernel with too few warps to
-/// hide its loads `Prefetches` the next.
-template <int Most, bool Prefetches = false>
+/// Threads take neighbouring items, up to `Most` each at a time.
+template <int Most>
 struct flat_walk {
   TILEFOLD_HOST_DEVICE static constexpr int slots(const job_sizes& sizes) {
     return greater(lesser(sizes.pack, Most),
@@ -33,8 +31,6 @@ struct flat_walk {
     const index_t size = items.size();
     int taken = 0;
     for (index_t first = blockIdx.x * unit; first < size; first += gridDim.x * unit) {
-      if (const index_t next = first + gridDim.x * unit; Prefetches && next + unit <= size)
-        prefetch(items, next, static_cast<int>(unit));
       if (count > 1 && first + unit <= size) {
         take_whole(items, first, f);
       } else {

@@ -12,7 +12,8 @@ struct lane_window {
   int begin, end;
 };
 
-/// Up to this width `add_short` is the faster, on an H100; past it, `add_long`.
+/// The widest window for `add_short`. On an H200 it ties with `add_long` at 12 where all windows
+/// begin together, and at 24 where they are spread out.
 inline constexpr int short_width = 16;
 
 /// The whole warp must call each `add`, and the whole block the constructor and `flush`.

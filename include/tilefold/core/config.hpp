@@ -53,14 +53,14 @@
 #define TILEFOLD_UNROLL
 #endif
 
-// Stands before a loop that a kernel should hold one copy of, or two.
+// Stands before a loop that a kernel should hold so many copies of.
 #ifdef __CUDA_ARCH__
-#define TILEFOLD_ROLLED TILEFOLD_PRAGMA(unroll 1)
-#define TILEFOLD_TWICE TILEFOLD_PRAGMA(unroll 2)
+#define TILEFOLD_COPIES(count) TILEFOLD_PRAGMA(unroll count)
 #else
-#define TILEFOLD_ROLLED
-#define TILEFOLD_TWICE
+#define TILEFOLD_COPIES(count)
 #endif
+#define TILEFOLD_ROLLED TILEFOLD_COPIES(1)
+#define TILEFOLD_TWICE TILEFOLD_COPIES(2)
 
 // Stands before a host-device template that may be handed code for one side alone. nvcc then drops
 // a call from the wrong side without a word, so call.hpp checks each user's callable separately.

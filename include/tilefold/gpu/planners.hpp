@@ -133,6 +133,13 @@ inline index_t most_partial_states(const job_sizes& sizes, index_t targets, inde
 /// With this many targets or fewer, a source is used too little to stage it: they run as rows.
 inline constexpr index_t few_targets = 4;
 
+/// Whether the k best should lie across a warp's lanes. A list for each thread takes new terms more
+/// cheaply, unless it is long, or so few targets must split the sources into many parts. These are
+/// the ties on an H200.
+constexpr bool lists_across_lanes(int kept, index_t targets, index_t sources) {
+  return kept > 32 || (sources >= 32768 && targets < index_t{16384} * kept);
+}
+
 /// The cheapest schedule in which so many lanes share a target.
 inline pairs_plan plan_parts(const pairs_shape& shape, const device_facts& device, int lanes = 1) {
   constexpr int busy_warps = 8;   // a multiprocessor with fewer waits on latency

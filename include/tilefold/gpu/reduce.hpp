@@ -166,8 +166,9 @@ template <class Launcher, class Job>
 plan run_tiles(Launcher& launcher, const Job& job) {
   const job_sizes sizes = launcher.sizes(job);
   if constexpr (Launcher::sizes_vary || best_few_kernel::suits(sizes_of<Job>())) {
-    if (best_few_kernel::suits(sizes) && job.sources.size() >= best_few_kernel::fewest_sources &&
-        job.sources.size() < highest<unsigned>())
+    if (best_few_kernel::suits(sizes) && job.sources.size() < highest<unsigned>() &&
+        lists_across_lanes(sizes.kept, job.targets.size() * launcher.device().copies,
+                           job.sources.size()))
       return run_best_few(launcher, job);
   }
   const pair_shape shape(sizes);
@@ -179,7 +180,7 @@ plan run_tiles(Launcher& launcher, const Job& job) {
                                         .batch = shape.batch,
                                         .selecting_bytes = sizes.screens ? sizes.state_bytes : 0,
                                         .most_parts = most_parts_of(launcher, job),
-                                        .most_sliced_threads = sliced_pair_threads},
+                                        .most_sliced_threads = targets < 64 ? sliced_pair_threads : pair_threads},
                                        launcher.device());
   const auto start = [&]<int Targets, bool Sliced>() {
     const pairs_kernel<Targets, Sliced> kernel{checked_grid(chosen.target_blocks), chosen.lanes,

@@ -104,7 +104,7 @@ plan run_private(Launcher& launcher, const Job& job, int warps) {
   const job_sizes sizes = launcher.sizes(job);
   const int shared_bytes = static_cast<int>(warps * bins * sizes.value_bytes);
   const int run = longest_chain / (Short ? static_cast<int>(job.width()) : warp_lanes);
-  return with_walk<choose<Short, flat_walk<Job::is_histogram ? 8 : 4, true>, single_walk>>(
+  return with_walk<choose<Short, flat_walk<Job::is_histogram ? 8 : 4>, single_walk>>(
       launcher, job, {.threads = warps * warp_lanes, .shared_bytes = shared_bytes}, run,
       [&]<class Walk>(const Walk& walk) { return private_kernel<Walk, Short>{walk, run, nullptr}; },
       [&](auto kernel, plan chosen) {

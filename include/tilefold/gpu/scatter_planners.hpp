@@ -49,8 +49,8 @@ inline tiled_walk plan_tiled_walk(const pair_walk_shape& shape, int threads, ind
   return {across, static_cast<int>(rows), outer_units, outer_units * inner_units};
 }
 
-/// Past so many atomics an item, sorting is faster on an H100.
-inline constexpr int most_exact_atomics = 4;
+/// Past so many atomics an item, sorting is faster on an H200.
+inline constexpr int most_exact_atomics = 5;
 
 constexpr bool may_add_exactly(const job_sizes& sizes) {
   return sizes.value_bytes == 4 * sizes.components && sizes.components <= most_exact_atomics;

@@ -18,8 +18,6 @@ struct best_few_kernel {
   static constexpr int fewest_blocks = 2;
   static constexpr int per_lane = 4;  // sources at a time
   static constexpr int batch = per_lane * warp_lanes;
-  /// With fewer, most sources enter a list, which one thread for each target does more cheaply.
-  static constexpr index_t fewest_sources = 2048;
   unsigned target_blocks;
   index_t part_sources;
   destination to;

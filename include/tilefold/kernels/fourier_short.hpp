@@ -3,7 +3,6 @@
 // either side of it.
 #pragma once
 
-#include "../block/prefetch.hpp"
 #include "fourier.hpp"
 
 namespace tilefold::detail {
@@ -155,8 +154,6 @@ struct few_frequencies_kernel {
     const int count = static_cast<int>(all.end - all.begin);
     TILEFOLD_ROLLED
     for (int k = thread_in_block(); k < count;) {
-      if (const int next = k - thread_in_block() + together * most_threads; next < count)
-        prefetch(job.samples(), all.begin + next, lesser(together * most_threads, count - next));
       sample loaded[together];
       repeat<together>([&](int n) {
         loaded[n] = job.samples()[all.begin + lesser(k + n * most_threads, count - 1)];

@@ -12,7 +12,8 @@ namespace tilefold::detail {
 
 /// 256 were 7% slower on an H100: more warps wait at each barrier.
 inline constexpr int pair_threads = 128;
-/// Where targets are few, a larger block stages each source for more of them.
+/// A larger block stages each source for more targets. On an H200 that gained 10 to 15% at 17 and 33
+/// of them, and lost up to 9% from 65 on.
 inline constexpr int sliced_pair_threads = 256;
 /// Terms in a state's first subtotal.
 inline constexpr int pair_run = 512;
@@ -89,7 +90,10 @@ TILEFOLD_DEVICE TILEFOLD_INLINE void fold_pairs(const Job& job, range rows, rang
       repeat<Targets>([&](int t) { keepers[t].drain(job.fold); });
     };
     int k = slice * batch;
-    TILEFOLD_ROLLED
+    // Two long terms overlap their loads, where the registers hold both.
+    constexpr int value_bytes = sizes_of<Job>().value_bytes;
+    [[maybe_unused]] constexpr int copies = value_bytes > 128 && value_bytes <= 384 ? 2 : 1;
+    TILEFOLD_COPIES(copies)
     for (; k + batch <= count; k += lanes * batch) {
       add_sources<batch>(job, targets, keepers, tile, first, k);
       make_room();
