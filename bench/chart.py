@@ -28,7 +28,7 @@ def main() -> None:
     panel.axvline(1, color="black", linewidth=1)
     panel.set_xscale("log", base=2)
     panel.xaxis.set_major_formatter("{x:g}×")
-    panel.set_xlabel("time on an H100, where Tilefold's is 1")
+    panel.set_xlabel("time on an H200, where Tilefold's is 1")
     panel.invert_yaxis()
     panel.grid(axis="y", color="0.9")
     figure.legend(ncols=4, loc="outside upper right", frameon=False)

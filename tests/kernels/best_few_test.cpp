@@ -57,6 +57,14 @@ TEST_F(BestFew, LongerThanAWarpAndOfOtherTypes) {
   check_best_of<tf::largest, 4>(integers);
 }
 
+TEST_F(BestFew, ALongListTakesFewSourcesToo) {
+  for (const index_t sources : {1, 32, 34, 129}) {
+    EXPECT_EQ(kernel_of(check_best_of<tf::largest, 33>(random_array<double>(sources, 5))),
+              "best few");
+  }
+  check_best_of<tf::largest, 33>(array<double>{});
+}
+
 TEST_F(BestFew, MoreSourcesGetListsAndThenParts) {
   const auto check = [](index_t sources) {
     return check_best_of<tf::smallest, 5>(random_array<float>(sources, 4));

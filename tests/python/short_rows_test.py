@@ -147,3 +147,45 @@ def test_the_first_best_place_of_each_row(device, dtype, fold, width, order):
     kept = np.ma.masked_where(x % 3 == 1, x)
     exact = np.where(kept.count(1) > 0, getattr(kept, fold)(1), -1)
     assert_array_equal(tf.reduce("x[i, j]", {"x": x}, **options), exact)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("stray", [0.0, -0.5, -3.0, 700.0, 1e30, np.nan])
+def test_one_window_that_starts_outside_among_many_inside(device, dtype, stray):
+    t = np.random.default_rng(7).uniform(0, 700, 2345).astype(dtype)
+    t[1500] = stray
+    k = np.arange(700)[:, None]
+    exact = (k * ((np.floor(t) <= k) & (k < np.floor(t) + 3) & (np.arange(len(t)) != 9))).sum(1)
+    options = {"start": "t[j]", "where": "j != 9", "width": 3, "bins": 700, "device": device}
+    assert_array_equal(tf.scatter("k", {"t": t}, **options), exact)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+@pytest.mark.parametrize("components", [2, 4, 7, 16, 47])
+@pytest.mark.parametrize("width", [1, 3])
+def test_vectors_of_weights(device, dtype, components, width):
+    random = np.random.default_rng(8)
+    t = random.integers(-5, 45, 2345)
+    w = random.integers(-9, 9, (len(t), components)).astype(dtype)
+    k = np.arange(40)[:, None]
+    found = tf.scatter("w[j]", {"t": t, "w": w}, start="t[j]", width=width, bins=40, device=device)
+    assert_array_equal(found, ((t <= k) & (k < t + width)) @ w)
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_turning_a_matrix_of_any_narrow_shape(dtype):
+    for rows in (4, 7, 8, 15, 16, 17, 33, 1029):
+        for columns in range(1, 36):
+            x = np.arange(rows * columns, dtype=dtype).reshape(rows, columns)
+            for given, order in ((x, "F"), (np.asfortranarray(x), "C")):
+                out = np.zeros(x.shape, dtype, order)
+                assert_array_equal(tf.tabulate("x[i, j]", {"x": given}, out=out, device="cpu"), x)
+
+
+@pytest.mark.parametrize("width", [33, 513, 4097, 70001])
+def test_rows_that_end_inside_a_register_leave_their_input_alone(width):
+    x = np.random.default_rng(9).integers(-9, 9, (37, width)).astype(np.float32)
+    given = {"x": x.copy()}
+    assert_array_equal(tf.reduce("x[i, j]", given, device="cpu"), x.sum(1))
+    assert_array_equal(tf.scan("x[i, j]", given, device="cpu"), x.cumsum(1))
+    assert_array_equal(given["x"], x)

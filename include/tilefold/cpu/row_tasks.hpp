@@ -80,8 +80,8 @@ plan run_ragged_tasks(const Table& input, int most_rows, int tile, const cpu_opt
   for (index_t top = 0; top < input.rows();) {
     const index_t start = row_begin(input, top);
     const index_t most = lesser<index_t>(most_rows, input.rows() - top);
-    const index_t bottom = last_that_holds(
-        top + 1, most, [&](index_t i) { return row_begin(input, i) - start <= task_terms; });
+    const auto fits = [&](index_t i) { return row_begin(input, i) - start <= task_terms; };
+    const index_t bottom = fits(top + most) ? top + most : last_that_holds(top + 1, most, fits);
     if (row_begin(input, bottom) - start > 8 * task_terms) {
       long_rows.push_back(top);
     } else {

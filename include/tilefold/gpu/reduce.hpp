@@ -173,15 +173,16 @@ plan run_tiles(Launcher& launcher, const Job& job) {
   }
   const pair_shape shape(sizes);
   const index_t targets = job.targets.size();
-  const pairs_plan chosen = plan_pairs({.targets = targets,
-                                        .sources = job.sources.size(),
-                                        .per_thread = shape.per_thread,
-                                        .most_threads = pair_threads,
-                                        .batch = shape.batch,
-                                        .selecting_bytes = sizes.screens ? sizes.state_bytes : 0,
-                                        .most_parts = most_parts_of(launcher, job),
-                                        .most_sliced_threads = targets < 64 ? sliced_pair_threads : pair_threads},
-                                       launcher.device());
+  const pairs_plan chosen =
+      plan_pairs({.targets = targets,
+                  .sources = job.sources.size(),
+                  .per_thread = shape.per_thread,
+                  .most_threads = pair_threads,
+                  .batch = shape.batch,
+                  .selecting_bytes = sizes.screens ? sizes.state_bytes : 0,
+                  .most_parts = most_parts_of(launcher, job),
+                  .most_sliced_threads = targets < 64 ? sliced_pair_threads : pair_threads},
+                 launcher.device());
   const auto start = [&]<int Targets, bool Sliced>() {
     const pairs_kernel<Targets, Sliced> kernel{checked_grid(chosen.target_blocks), chosen.lanes,
                                                chosen.part_sources,

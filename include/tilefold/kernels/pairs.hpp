@@ -12,8 +12,8 @@ namespace tilefold::detail {
 
 /// 256 were 7% slower on an H100: more warps wait at each barrier.
 inline constexpr int pair_threads = 128;
-/// A larger block stages each source for more targets. On an H200 that gained 10 to 15% at 17 and 33
-/// of them, and lost up to 9% from 65 on.
+/// A larger block stages each source for more targets. On an H200 that gained 10 to 15% at 17 and
+/// 33 of them, and lost up to 9% from 65 on.
 inline constexpr int sliced_pair_threads = 256;
 /// Terms in a state's first subtotal.
 inline constexpr int pair_run = 512;

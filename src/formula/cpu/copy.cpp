@@ -40,83 +40,73 @@ void copy_run(const T* from, T* to, index_t count) {
   copy_from(count - simd_step);
 }
 
-/// The side of a square of `T` whose rows fill half an AVX2 register.
+/// The side of a square of `T` whose rows have 16 bytes.
 template <class T>
-constexpr int half_register = 16 / sizeof(T);
+constexpr int square_side = 16 / sizeof(T);
 
-/// `2 * half_register` rows become columns. Each half of the registers turns a square of its own,
-/// since shuffles between halves are slow.
-template <class T>
-void turn_squares(const T* from, index_t from_step, T* to, index_t to_step) {
-  constexpr int side = half_register<T>;
-  using half [[gnu::vector_size(16)]] = T;
-  using whole [[gnu::vector_size(32)]] = T;
-  whole rows[side];
-  repeat<side>([&](int k) {
-    half low, high;
-    std::memcpy(&low, from + k * from_step, sizeof low);
-    std::memcpy(&high, from + (k + side) * from_step, sizeof high);
-    if constexpr (side == 2) {
-      rows[k] = __builtin_shufflevector(low, high, 0, 1, 2, 3);
-    } else {
-      rows[k] = __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
-    }
-  });
-  repeat<side / 2>([&](int) {
-    whole mixed[side];
-    repeat<side / 2>([&](int k) {
-      const whole &a = rows[k], &b = rows[k + side / 2];
-      if constexpr (side == 2) {
-        mixed[0] = __builtin_shufflevector(a, b, 0, 4, 2, 6);
-        mixed[1] = __builtin_shufflevector(a, b, 1, 5, 3, 7);
-      } else {
-        mixed[2 * k] = __builtin_shufflevector(a, b, 0, 8, 1, 9, 4, 12, 5, 13);
-        mixed[2 * k + 1] = __builtin_shufflevector(a, b, 2, 10, 3, 11, 6, 14, 7, 15);
-      }
+/// Registers of `Bytes`, which hold a row of several squares. Each 16 bytes turn a square of their
+/// own, since shuffles between them are slow.
+template <class T, int Bytes>
+struct squares {
+  static constexpr int side = square_side<T>;
+  static constexpr int lanes = Bytes / sizeof(T);
+  using row [[gnu::vector_size(Bytes)]] = T;
+
+  /// `lanes` rows become `side` columns.
+  static void turn(const T* from, index_t from_step, T* to, index_t to_step) {
+    row rows[side];
+    repeat<side>([&](int k) { load(from + k * from_step, side * from_step, rows[k]); });
+    repeat<side / 2>([&](int) {
+      row mixed[side];
+      repeat<side / 2>([&](int k) {
+        interleave<0>(rows[k], rows[k + side / 2], mixed[2 * k], each_lane);
+        interleave<side / 2>(rows[k], rows[k + side / 2], mixed[2 * k + 1], each_lane);
+      });
+      repeat<side>([&](int k) { rows[k] = mixed[k]; });
     });
-    repeat<side>([&](int k) { rows[k] = mixed[k]; });
-  });
-  repeat<side>([&](int k) { std::memcpy(to + k * to_step, &rows[k], sizeof rows[k]); });
-}
-
-/// Four rows of four become columns.
-template <class T>
-void turn_square(const T* from, index_t from_step, T* to, index_t to_step) {
-  using four [[gnu::vector_size(4 * sizeof(T))]] = T;
-  four a, b, c, d;
-  std::memcpy(&a, from, sizeof a);
-  std::memcpy(&b, from + from_step, sizeof a);
-  std::memcpy(&c, from + 2 * from_step, sizeof a);
-  std::memcpy(&d, from + 3 * from_step, sizeof a);
-  const four ab[] = {__builtin_shufflevector(a, b, 0, 4, 1, 5),
-                     __builtin_shufflevector(a, b, 2, 6, 3, 7)};
-  const four cd[] = {__builtin_shufflevector(c, d, 0, 4, 1, 5),
-                     __builtin_shufflevector(c, d, 2, 6, 3, 7)};
-  for (index_t k = 0; k < 2; ++k) {
-    a = __builtin_shufflevector(ab[k], cd[k], 0, 1, 4, 5);
-    b = __builtin_shufflevector(ab[k], cd[k], 2, 3, 6, 7);
-    std::memcpy(to + 2 * k * to_step, &a, sizeof a);
-    std::memcpy(to + (2 * k + 1) * to_step, &b, sizeof a);
+    repeat<side>([&](int k) { std::memcpy(to + k * to_step, &rows[k], sizeof(row)); });
   }
-}
 
-/// Covers a plane with blocks that `turn` takes. The last of each axis overlaps the one before it.
-template <int Written, int Read, class T, class Turn>
-void turn_plane(const T* from, T* to, copied_axis written, copied_axis read, const Turn& turn) {
-  const auto block = [&](index_t w, index_t r) {
-    w = lesser(w, written.count - Written);
-    r = lesser(r, read.count - Read);
-    turn(from + (w * written.from + r), written.from, to + (w + r * read.to), read.to);
+  // Registers go by reference, since their calling convention depends on the instruction set.
+  static constexpr auto each_lane = std::make_integer_sequence<int, lanes>{};
+
+  static void load(const T* from, index_t square_step, row& to) {
+    if constexpr (lanes == side) {
+      std::memcpy(&to, from, sizeof to);
+    } else {
+      using half = squares<T, Bytes / 2>;
+      typename half::row low, high;
+      half::load(from, square_step, low);
+      half::load(from + half::lanes / side * square_step, square_step, high);
+      [&]<int... K>(std::integer_sequence<int, K...>) {
+        to = __builtin_shufflevector(low, high, K...);
+      }(each_lane);
+    }
+  }
+  template <int First, int... K>
+  static void interleave(const row& a, const row& b, row& to, std::integer_sequence<int, K...>) {
+    to = __builtin_shufflevector(a, b, (K / side * side + First + K % side / 2 + K % 2 * lanes)...);
+  }
+};
+
+/// Covers a plane with the widest blocks that fit. The last of each axis overlaps the one before
+/// it.
+template <int Bytes, class T>
+void turn_plane(const T* from, T* to, copied_axis written, copied_axis read) {
+  using block = squares<T, Bytes>;
+  if constexpr (Bytes > 16) {
+    if (written.count < block::lanes) return turn_plane<Bytes / 2>(from, to, written, read);
+  }
+  const auto strip = [&](index_t w) {
+    const T* const source = from + w * written.from;
+    const auto turn = [&](index_t r) {
+      block::turn(source + r, written.from, to + (w + r * read.to), read.to);
+    };
+    for (index_t r = 0; r < read.count - block::side; r += block::side) turn(r);
+    turn(read.count - block::side);
   };
-  if (written.count < read.count) {
-    for (index_t r = 0; r < read.count; r += Read) {
-      for (index_t w = 0; w < written.count; w += Written) block(w, r);
-    }
-  } else {
-    for (index_t w = 0; w < written.count; w += Written) {
-      for (index_t r = 0; r < read.count; r += Read) block(w, r);
-    }
-  }
+  for (index_t w = 0; w < written.count; w += block::lanes)
+    strip(lesser(w, written.count - block::lanes));
 }
 
 /// For groups of `Size` that lie end to end on one side, and a plane for each member on the other.
@@ -138,7 +128,7 @@ void regroup(const T* from, T* to, copied_axis member, index_t groups) {
 }
 
 /// `written` and `read` are the axes along which each side lies closest.
-template <class T>
+template <int Bytes, class T>
 void copy_plane(const T* from, T* to, copied_axis written, copied_axis read, bool streams) {
   if (written.from == 1 && written.to == 1) {
     for (index_t k = 0; k < read.count; ++k) {
@@ -149,14 +139,8 @@ void copy_plane(const T* from, T* to, copied_axis written, copied_axis read, boo
   }
   const auto [fewer, more] =
       written.count < read.count ? std::pair(written, read) : std::pair(read, written);
-  if (written.to == 1 && read.from == 1 && fewer.count >= 4) {
-    constexpr int side = half_register<T>;
-    if (side == 2 || written.count / 2 >= side) {
-      return turn_plane<2 * side, side>(from, to, written, read,
-                                        [](auto... block) { turn_squares(block...); });
-    }
-    return turn_plane<4, 4>(from, to, written, read, [](auto... block) { turn_square(block...); });
-  }
+  if (written.to == 1 && read.from == 1 && fewer.count >= 4)
+    return turn_plane<Bytes>(from, to, written, read);
   const bool are_groups = fewer.from == 1
                               ? more.from == fewer.count && more.to == 1
                               : fewer.to == 1 && more.to == fewer.count && more.from == 1;
@@ -202,8 +186,9 @@ void prefetch_block(index_t address, int element_bytes, copied_axes axes) {
   for (index_t m = 0; m < third.count; ++m) {
     for (index_t l = 0; l < second.count; ++l) {
       const index_t first = address + m * third.from + l * second.from;
+      TILEFOLD_PRAGMA(GCC unroll 4)
       for (index_t k = 0; k < run.count; ++k)
-        __builtin_prefetch(bit_cast<const char*>(first + k * run.from), 0, 2);
+        __builtin_prefetch(bit_cast<const char*>(first + k * run.from));
     }
   }
 }
@@ -215,10 +200,10 @@ void copy_block(const T* from, T* to, copied_axes axes, bool streams) {
     streams = false;
     prefetch_block(bit_cast<index_t>(to), bytes_of<T>, turned_round(axes));
   }
-  widely_vectorised([=] {
+  with_registers([=]<int Bytes>(register_bytes<Bytes>) {
     const auto [written, read, rest] = axes;
     for (index_t k = 0; k < rest.count; ++k)
-      copy_plane(from + k * rest.from, to + k * rest.to, written, read, streams);
+      copy_plane<Bytes>(from + k * rest.from, to + k * rest.to, written, read, streams);
   });
 }
 template void copy_block(const float*, float*, copied_axes, bool);

@@ -27,7 +27,14 @@ course course_for(const request& job, index_t narrow) {
                          (lie_down > lie_along || job.columns < lesser(narrow, job.rows));
   const bool crosses = (runs_down ? lie_along : lie_down) > 0;
   const index_t segments = runs_down ? job.columns : job.rows;
-  return {runs_down, crosses ? static_cast<int>(clamp<index_t>(segments, 1, 16)) : 1};
+  // A tile that holds them all reads one stretch of memory.
+  const auto abreast = static_cast<int>(segments <= 32 ? greater<index_t>(segments, 1) : 16);
+  return {runs_down, crosses ? abreast : 1};
+}
+
+bool shares_columns(const request& job) {
+  return std::ranges::any_of(job.nodes.needed_by(job.roots()),
+                             [&](id n) { return n != index_j && job.nodes[n].indices() == on_j; });
 }
 
 bool ignores_rows(const request& job) {

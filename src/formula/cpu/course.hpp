@@ -29,6 +29,9 @@ inline constexpr index_t narrow_row = 32;
 /// `narrow` columns; with 0, lanes never run down.
 course course_for(const request& job, index_t narrow);
 
+/// Whether anything depends on j alone, so that rows gain by going through the columns together.
+bool shares_columns(const request& job);
+
 /// Whether ragged rows' terms do not depend on i, so that they can be computed as one row.
 bool ignores_rows(const request& job);
 

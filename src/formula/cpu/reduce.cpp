@@ -87,6 +87,14 @@ plan run_segments(const request& job, int most_rows, const cpu_options& options,
   return chosen;
 }
 
+/// The first offset that is at least `least`. A search by halves would miss the cache at each step.
+const index_t* first_from(const index_t* next, const index_t* end, index_t least) {
+  constexpr index_t line = 8;
+  while (end - next > line && next[line - 1] < least) next += line;
+  return next + std::count_if(next, next + lesser(end - next, line),
+                              [&](index_t offset) { return offset < least; });
+}
+
 course course_of_reduction(const request& job) {
   if (job.keep > 0 || job.score != no_node || !job.segments.empty()) return course_for(job, 0);
   // A row of any other fold takes long to end.
@@ -158,6 +166,7 @@ plan reduce_on_cpu(const request& job, std::span<const index_t> offsets,
 
   const auto run_task = [&](range rows, range columns, index_t part, int thread) {
     walker& tiles = walkers[thread];
+    const index_t* next_cut = is_flat ? &offsets[rows.begin + 1] : nullptr;
     const auto add = [&](segments layout, int count) {
       const tile_terms terms{tiles(value), partner == no_node ? lanes{} : tiles(partner),
                              job.where == no_node ? nullptr : tiles(job.where).of<flag>(), count};
@@ -166,10 +175,10 @@ plan reduce_on_cpu(const request& job, std::span<const index_t> offsets,
         return;
       }
       const index_t first = layout[0].first;
-      const index_t* const inner = &offsets[rows.begin + 1];
-      const index_t* const from = std::upper_bound(inner, &offsets[rows.end], first);
-      const std::span cuts(from, std::lower_bound(from, &offsets[rows.end], first + count));
-      for (const auto& fold : folders) fold->add_rows(thread, from - inner, first, cuts, terms);
+      const index_t* const from = first_from(next_cut, &offsets[rows.end], first + 1);
+      next_cut = first_from(from, &offsets[rows.end], first + count);
+      for (const auto& fold : folders)
+        fold->add_rows(thread, from - &offsets[rows.begin + 1], first, {from, next_cut}, terms);
     };
     if (is_flat)
       columns = {greater(columns.begin, offsets[rows.begin]),

@@ -3,6 +3,7 @@
 
 #include "../pieces/stream.hpp"
 #include "calls.hpp"
+#include "wide.hpp"
 
 namespace tilefold::detail::engine {
 namespace {
@@ -18,8 +19,12 @@ std::span<const index_t> checked_offsets(const request& job, const cpu_options& 
   const index_t tasks = ceil_div(std::ssize(given) - 1, task_terms);
   run_tasks(tasks, threads_for(tasks, options.threads), [&](index_t task) {
     const auto rest = given.subspan(task * task_terms);
-    if (!std::ranges::is_sorted(rest.first(lesser(std::ssize(rest), task_terms + 1))))
-      are_sound = false;
+    const index_t count = lesser(std::ssize(rest) - 1, task_terms);
+    widely_vectorised([&] {
+      index_t falls = 0;
+      for (index_t k = 0; k < count; ++k) falls += rest[k + 1] < rest[k] ? 1 : 0;
+      if (falls > 0) are_sound = false;
+    });
   });
   return are_sound ? given : copy = job.host_offsets();  // which names the fault
 }

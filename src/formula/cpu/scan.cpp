@@ -22,8 +22,10 @@ class scan_tasks {
       cut_ragged(offsets, capacity);
       return;
     }
-    // Rows share a task even when they are long, for the sake of what depends on j alone.
-    const index_t least_window = greater(capacity / 16, lesser<index_t>(capacity, most_lanes));
+    // Splitting a row costs a pass for its totals.
+    const index_t least_window = shares_columns(job) || way.abreast > 1
+                                     ? greater(capacity / 16, lesser<index_t>(capacity, most_lanes))
+                                     : capacity;
     columns_ = lesser(job.columns, way.runs_down ? lesser(lane_run, capacity / simd_step)
                                                  : greater(least_window, capacity / job.rows));
     rows_ = lesser(job.rows, way.runs_down ? lesser<index_t>(capacity / columns_ & -simd_step, 4096)

@@ -22,10 +22,12 @@ class row_pass {
     passed_.start(Fold{});
   }
 
+  template <int Bytes = 32>
   state run() {
     if constexpr (has_register_scan<Fold>) {
-      while (left_ >= register_scan<Fold, false>::width)
-        block_.direction.reverse ? take_registers<true>() : take_registers<false>();
+      // GCC compares registers of 64 bytes a lane at a time, so only sums take those.
+      if constexpr (Bytes > 32 && same<Fold, sum<T>>) take_all_registers<Bytes>();
+      take_all_registers<32>();
     } else {
       while (left_ >= 4 * simd_step) take_lanes();
     }
@@ -41,9 +43,14 @@ class row_pass {
     return block_.direction.reverse ? first_ + left_ : std::exchange(first_, first_ + count);
   }
 
-  template <bool Reverse>
+  template <int Bytes>
+  void take_all_registers() {
+    while (left_ >= register_scan<Fold, false, Bytes>::width)
+      block_.direction.reverse ? take_registers<true, Bytes>() : take_registers<false, Bytes>();
+  }
+  template <bool Reverse, int Bytes>
   void take_registers() {
-    register_scan<Fold, Reverse> scan(so_far());
+    register_scan<Fold, Reverse, Bytes> scan(so_far());
     const int count = lesser(left_ / scan.width, 32) * scan.width;
     const index_t first = claim(count);
     T* const terms = block_.terms + first;
@@ -166,7 +173,7 @@ index_t scan_together(const scan_block<Fold>& block, index_t top) {
 /// `before` has the state that each row goes on from, or is null.
 template <class Fold>
 void scan_along(const scan_block<Fold>& given, const state_of<Fold>* before) {
-  widely_vectorised([&] {
+  with_registers([&]<int Bytes>(register_bytes<Bytes>) {
     const scan_block<Fold> block = given;
     const index_t* const ends = block.offsets;
     for (index_t r = 0; r < block.rows;) {
@@ -178,7 +185,7 @@ void scan_along(const scan_block<Fold>& given, const state_of<Fold>* before) {
       const index_t first = ends == nullptr ? r * block.pitch : ends[r] - ends[0];
       const int count = ends == nullptr ? block.columns : static_cast<int>(ends[r + 1] - ends[r]);
       const state_of<Fold> earlier = before == nullptr ? Fold{}.identity() : before[r];
-      row_pass<Fold, true>(block, first, count, earlier).run();
+      row_pass<Fold, true>(block, first, count, earlier).template run<Bytes>();
       if (block.direction.exclusive && count > 0) {
         shift_results(block, first, count);
         block.terms[first + block.place(0, count)] = Fold{}.finish(earlier);

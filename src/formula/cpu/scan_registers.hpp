@@ -18,15 +18,15 @@ template <class T>
 using row_start = std::make_signed_t<unsigned_like<T>>;
 
 /// For a `register_fold`. With `Reverse`, it runs from the last lane to the first.
-template <class Fold, bool Reverse>
+template <class Fold, bool Reverse, int Bytes = 32>
 class register_scan {
   using T = value_of<Fold>;
   using scalar = choose<picking_fold<Fold>, T, wrapping<T>>;
-  using values [[gnu::vector_size(32)]] = scalar;
-  using marks [[gnu::vector_size(32)]] = row_start<T>;
+  using values [[gnu::vector_size(Bytes)]] = scalar;
+  using marks [[gnu::vector_size(Bytes)]] = row_start<T>;
 
  public:
-  static constexpr int width = 32 / sizeof(T);
+  static constexpr int width = Bytes / sizeof(T);
 
   /// Every result goes on from `earlier`.
   explicit register_scan(T earlier = Fold{}.identity()) {
@@ -71,9 +71,14 @@ class register_scan {
       merge_unless(started, behind, own);
       started |= started_behind;
     });
+    values last = own;
+    marks last_started = started;
+    spread_last(last);
+    spread_last(last_started);
     merge_unless(started, open_, own);
     std::memcpy(results, &own, sizeof own);
-    spread_last(open_ = own);
+    merge_unless(last_started, open_, last);  // so that the next register waits for no shuffle
+    open_ = last;
   }
 
  private:
@@ -85,6 +90,7 @@ class register_scan {
     f(std::integral_constant<int, 1>{});
     f(std::integral_constant<int, 2>{});
     if constexpr (width > 4) f(std::integral_constant<int, 4>{});
+    if constexpr (width > 8) f(std::integral_constant<int, 8>{});
   }
   template <int Distance, class Register>
   static void shift(std::integral_constant<int, Distance>, Register& lanes, const Register& fill) {
@@ -98,7 +104,8 @@ class register_scan {
     std::ranges::fill(all, value);
     std::memcpy(&lanes, all, sizeof lanes);
   }
-  static void spread_last(values& lanes) {
+  template <class Register>
+  static void spread_last(Register& lanes) {
     [&]<int... K>(std::integer_sequence<int, K...>) {
       lanes = __builtin_shufflevector(lanes, lanes, (0 * K + (Reverse ? 0 : width - 1))...);
     }(each_lane);

@@ -21,12 +21,33 @@ struct wide_slots : tile_slots {
   }
 };
 
+/// Most windows start inside the output, which takes no 64-bit integers to see. Returns whether all
+/// of a tile's do, and so have their places.
+template <class Key>
+bool place_inside(window_rule rule, const Key* keys, const flag* present, int count, int* firsts) {
+  const auto bins = static_cast<int>(rule.bins);
+  const auto is_outside = [&](int k) {
+    return flag{!(keys[k] >= 0)} | flag{!(keys[k] < static_cast<Key>(bins))};
+  };
+  if (rule.width == 0 || fold_of_lanes(sum<flag>{}, count, is_outside) > 0) return false;
+  simd_for(count, [&](int k) {
+    const Key key = keys[k];
+    firsts[k] = static_cast<int>(k < count ? key : 0);
+    firsts[k] = present[k] != 0 ? firsts[k] : bins;
+  });
+  return true;
+}
+
 template <class Bin, class Rule>
 placer<Bin> placer_by(kind key, Rule rule, std::shared_ptr<void> kept = {}) {
   return with_number(key, [&]<class Key>(Key) -> placer<Bin> {
     return [rule, kept](const lanes& keys, const flag* present, int count, Bin* firsts) {
-      widely_vectorised(
-          [=] { Rule(rule).place(wide_slots{{count}}, keys.of<Key>(), present, firsts); });
+      widely_vectorised([=] {
+        if constexpr (same<Rule, window_rule> && same<Bin, int> && real<Key>) {
+          if (place_inside(rule, keys.of<Key>(), present, count, firsts)) return;
+        }
+        Rule(rule).place(wide_slots{{count}}, keys.of<Key>(), present, firsts);
+      });
     };
   });
 }
@@ -45,8 +66,23 @@ placer<Bin> placer_for(const request& job) {
 /// A window of at most this many scalars is narrow: a segment would cost more than its terms.
 constexpr int narrow_pulse = 12;
 constexpr std::integral_constant<int, 1> dense;  // a pitch that costs no multiply
-constexpr int narrow_items = 256;
-constexpr index_t narrow_pitch = narrow_items + 8;
+/// From this many components on, an item's weights are added as one vector.
+constexpr int wide_weight = 4;
+
+template <class T>
+void add_run(const T* terms, int count, total_of<T>* totals) {
+  const auto add = [&](index_t k) { totals[k] = added<total_of<T>>(totals[k], terms[k]); };
+  index_t done = 0;
+  const auto add_next = [&]<int Count>() {
+    simd_each<Count>([&](int k) { add(done + k); });
+    done += Count;
+  };
+  while (done + 16 <= count) add_next.template operator()<16>();
+  if ((count & 8) != 0) add_next.template operator()<8>();
+  if ((count & 4) != 0) add_next.template operator()<4>();
+  if ((count & 2) != 0) add_next.template operator()<2>();
+  if ((count & 1) != 0) add(done);
+}
 
 /// One thread's interpreter for a scatter. Where the term depends on k, the windows of a tile of
 /// items are the segments of one more stage.
@@ -65,10 +101,10 @@ class filler {
         everywhere_(items_.length(), 1) {
     along_k_.allocate(length_);
     windows_.resize(length_);
-    if (per_bin_ && width_ * job.components() <= narrow_pulse && same<Bin, int> &&
-        length_ >= narrow_items && along_k_.only_counts()) {
-      narrow_terms_.resize(width_ * job.components() * narrow_pitch);
-    }
+    is_narrow_ = per_bin_ && width_ * job.components() <= narrow_pulse && same<Bin, int> &&
+                 along_k_.only_counts();
+    if (!per_bin_ && !job.is_box() && job.components() > 1)
+      vectors_.resize(index_t{items_.length()} * job.components());
   }
 
   index_t width() const { return width_; }
@@ -83,10 +119,11 @@ class filler {
              job_.where == no_node ? everywhere_.data() : items_(job_.where).of<flag>(), count,
              firsts_.data());
       if (job_.is_box()) {
-        add_each(count, width_ - 1, slice, totals, dense, [](int) { return 1; });
-      } else if (!narrow_terms_.empty()) {
-        for (int first = 0; first < count; first += narrow_items)
-          add_narrow_pulses<T>(first, lesser(count - first, narrow_items), slice, totals);
+        add_each(firsts_.data(), count, width_ - 1, slice, totals, dense, [](int) { return 1; });
+      } else if (is_narrow_) {
+        const int most = lesser(length_, 256);  // whose bins stay in the cache
+        for (int first = 0; first < count; first += most)
+          add_narrow_pulses<T>(first, lesser(count - first, most), slice, totals);
       } else if (per_bin_) {
         add_pulses<T>(count, slice, totals);
       } else {
@@ -105,9 +142,8 @@ class filler {
 
   /// Adds `term(item)` to the place so far from the item's first bin, if that lies in `slice`.
   template <class Total, class Pitch, class Term>
-  void add_each(int count, index_t shift, range slice, Total* totals, Pitch pitch,
-                Term term) const {
-    const Bin* const firsts = firsts_.data();
+  static void add_each(const Bin* firsts, int count, index_t shift, range slice, Total* totals,
+                       Pitch pitch, Term term) {
     const auto add = [own = totals + slice.begin * pitch, pitch, origin = slice.begin - shift,
                       size = slice.end - slice.begin](Bin first, Total value) {
       const index_t place = first - origin;
@@ -145,27 +181,47 @@ class filler {
             lesser(firsts_[item] + width_, slice.end)};
   }
 
+  /// The same for each component of `terms`.
+  template <class T>
+  __attribute__((noinline)) void add_lanes_at(const Bin* firsts, int count, index_t shift,
+                                              const lanes& terms, range slice,
+                                              total_of<T>* totals) const {
+    const int components = job_.components();
+    for (int c = 0; c < components; ++c) {
+      const auto term = [own = terms.of<T>(c)](int k) { return own[k]; };
+      components == 1 ? add_each(firsts, count, shift, slice, totals, dense, term)
+                      : add_each(firsts, count, shift, slice, totals + c, components, term);
+    }
+  }
+
   template <class T>
   void add_weights(int count, range slice, total_of<T>* totals) {
     const lanes weights = items_(job_.term);
     const int components = job_.components();
-    if (width_ == 1 && components <= 8) {  // more would pay for each item's place too often
-      for (int c = 0; c < components; ++c) {
-        const auto term = [terms = weights.of<T>(c)](int k) { return terms[k]; };
-        components == 1 ? add_each(count, 0, slice, totals, dense, term)
-                        : add_each(count, 0, slice, totals + c, components, term);
-      }
-      return;
+    if (width_ == 1 && components < wide_weight)
+      return add_lanes_at<T>(firsts_.data(), count, 0, weights, slice, totals);
+    const T* vectors = weights.of<T>();
+    if (components > 1) {
+      T* const turned = reinterpret_cast<T*>(vectors_.data());
+      copy_block(vectors, turned,
+                 {{{count, 1, components}, {components, weights.plane, 1}, {1, 0, 0}}});
+      vectors = turned;
     }
-    for (int k = 0; k < count && !job_.stops(); ++k) {
-      const range window = window_of(k, slice);
-      for (index_t bin = window.begin; bin < window.end; ++bin) {
-        for (int c = 0; c < components; ++c) {
-          total_of<T>& total = totals[bin * components + c];
-          total = added<total_of<T>>(total, weights.of<T>(c)[k]);
+    widely_vectorised([=, this, firsts = firsts_.data()] {
+      const auto add = [=](index_t item, index_t bin) {
+        add_run(vectors + item * components, components, totals + bin * components);
+      };
+      if (width_ == 1) {
+        for (int k = 0; k < count; ++k) {
+          if (is_inside(firsts[k] - slice.begin, slice.end - slice.begin)) add(k, firsts[k]);
         }
+        return;
       }
-    }
+      for (int k = 0; k < count && !job_.stops(); ++k) {
+        const range window = window_of(k, slice);
+        for (index_t bin = window.begin; bin < window.end; ++bin) add(k, bin);
+      }
+    });
   }
 
   template <class T>
@@ -198,32 +254,9 @@ class filler {
       from.data += index_t{first / simd_step} * from.block_step * lane_bytes(job_.nodes[n].type);
       along_k_.share(n, from);
     }
-    const int components = job_.components();
-    total_of<T>* const terms = reinterpret_cast<total_of<T>*>(narrow_terms_.data());
     for (int offset = 0; offset < width_; ++offset) {
       if constexpr (same<Bin, int>) along_k_.run_at(firsts, offset, count);
-      widely_vectorised([=, all = along_k_[job_.term]] {
-        for (int c = 0; c < components; ++c) {
-          total_of<T>* const to = terms + (offset * components + c) * narrow_pitch;
-          simd_for(count, [&, from = all.of<T>(c)](int k) { to[k] = from[k]; });
-        }
-      });
-    }
-    const index_t scalars = width_ * components;
-    const range cells{slice.begin * components, slice.end * components};
-    for (int k = 0; k < count; ++k) {
-      const index_t start = index_t{firsts[k]} * components;
-      const auto add = [&](index_t s) {
-        totals[start + s] = added(totals[start + s], terms[s * narrow_pitch + k]);
-      };
-      if (start >= cells.begin && start + scalars <= cells.end) {
-        repeat<narrow_pulse>([&](int s) {
-          if (s < scalars) add(s);
-        });
-        continue;
-      }
-      const index_t end = lesser(scalars, cells.end - start);
-      for (index_t s = greater<index_t>(cells.begin - start, 0); s < end; ++s) add(s);
+      add_lanes_at<T>(firsts, count, offset, along_k_[job_.term], slice, totals);
     }
   }
 
@@ -239,13 +272,12 @@ class filler {
         const T* terms = all.of<T>(c);
         for (const segment window : windows) {
           total_of<T>* const to = totals + window.first * components + c;
-          const auto add = [&](int k, index_t step) {
-            to[k * step] = added<total_of<T>>(to[k * step], terms[k]);
-          };
-          int done = 0;
-          for (; components == 1 && done + 8 <= window.count; done += 8)
-            simd_each<8>([&](int k) { add(done + k, 1); });
-          for (; done < window.count; ++done) add(done, components);
+          if (components == 1) {
+            add_run(terms, window.count, to);
+          } else {
+            for (index_t k = 0; k < window.count; ++k)
+              to[k * components] = added<total_of<T>>(to[k * components], terms[k]);
+          }
           terms += window.count;
         }
       }
@@ -256,13 +288,14 @@ class filler {
   const placer<Bin>& place_;
   index_t width_;
   bool per_bin_;
+  bool is_narrow_ = false;
   stage along_k_;
   walker items_;
   int length_;
   std::vector<Bin> firsts_;
   std::vector<flag> everywhere_;
   std::vector<segment> windows_;
-  std::vector<double> narrow_terms_;  // a row for each scalar of a window, if windows are narrow
+  std::vector<double> vectors_;  // room for a tile of weights, an item after the other
 };
 
 template <class T, class Bin>

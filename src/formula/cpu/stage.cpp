@@ -84,13 +84,13 @@ void with_source(const array& items, const F& f) {
 /// SIMD step past its end, so the array must have no gaps.
 bool can_be_lanes(const copied_axes& axes, int count, const named_array& items, index_t offset) {
   const auto [own, outer, component] = axes;
-  if (count % simd_step != 0 || own.count * outer.count != count || own.from != 1 ||
+  if (own.count * outer.count != count || own.from != 1 ||
       (outer.count > 1 && outer.from != own.count))
     return false;
   index_t last = 0;
   for (std::size_t axis = 0; axis < items.shape.size(); ++axis)
     last += greater<index_t>((items.shape[axis] - 1) * items.strides[axis], 0);
-  return last + 1 == items.size() && offset + count + simd_step <= last;
+  return last + 1 == items.size() && offset + round_up(count, simd_step) + simd_step <= last;
 }
 
 }  // namespace
@@ -308,7 +308,8 @@ void stage::load(id n, segments layout, int count, tile_shift next) {
                      }
                    });
   });
-  for (int c = 0; c < components && count % simd_step != 0; ++c) pad_lanes(to.of<T>(c), count);
+  if (count % simd_step == 0 || to.data != own_lanes(n).data) return;
+  for (int c = 0; c < components; ++c) pad_lanes(to.of<T>(c), count);
 }
 
 template <class T>
