@@ -27,9 +27,10 @@ course course_for(const request& job, index_t narrow) {
                          (lie_down > lie_along || job.columns < lesser(narrow, job.rows));
   const bool crosses = (runs_down ? lie_along : lie_down) > 0;
   const index_t segments = runs_down ? job.columns : job.rows;
-  // A tile that holds them all reads one stretch of memory.
-  const auto abreast = static_cast<int>(segments <= 32 ? greater<index_t>(segments, 1) : 16);
-  return {runs_down, crosses ? abreast : 1};
+  if (!crosses) return {runs_down};
+  // A tile that holds every segment reads one stretch of memory.
+  if (segments > 16 && segments <= 32) return {runs_down, static_cast<int>(segments), 32};
+  return {runs_down, static_cast<int>(clamp<index_t>(segments, 1, 16))};
 }
 
 bool shares_columns(const request& job) {

@@ -12,6 +12,8 @@ struct course {
   /// Segments that a tile should hold. Where lanes cross an array's memory, several share its cache
   /// lines.
   int abreast = 1;
+  /// The fewest lanes in a segment, where tiles are too short for all those.
+  int least_window = 64;
 
   /// Of what lies `down` apart along i and `along` apart along j.
   tile_strides strides(index_t down, index_t along, index_t component) const {

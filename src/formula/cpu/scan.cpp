@@ -1,6 +1,6 @@
 // A scan's task gathers a block of terms from the interpreter, takes over from the task before it
-// where rows are split, scans the block in the cache, and writes it. The shape alone fixes the
-// tasks, so the bits do not depend on the number of threads.
+// where rows are split, scans the block in the cache, and writes it. The shape and the formula
+// fix the tasks, so the bits do not depend on the number of threads.
 #include "calls.hpp"
 #include "scan_along.hpp"
 

@@ -32,7 +32,7 @@ bool place_inside(window_rule rule, const Key* keys, const flag* present, int co
   if (rule.width == 0 || fold_of_lanes(sum<flag>{}, count, is_outside) > 0) return false;
   simd_for(count, [&](int k) {
     const Key key = keys[k];
-    firsts[k] = static_cast<int>(k < count ? key : 0);
+    firsts[k] = static_cast<int>(k < count ? key : 0);  // later keys may not fit
     firsts[k] = present[k] != 0 ? firsts[k] : bins;
   });
   return true;
@@ -66,6 +66,9 @@ placer<Bin> placer_for(const request& job) {
 /// A window of at most this many scalars is narrow: a segment would cost more than its terms.
 constexpr int narrow_pulse = 12;
 constexpr std::integral_constant<int, 1> dense;  // a pitch that costs no multiply
+/// Narrow windows that are filled together. Their bins stay in the cache from one offset to the
+/// next.
+constexpr int narrow_items = 256;
 /// From this many components on, an item's weights are added as one vector.
 constexpr int wide_weight = 4;
 
@@ -103,7 +106,7 @@ class filler {
     windows_.resize(length_);
     is_narrow_ = per_bin_ && width_ * job.components() <= narrow_pulse && same<Bin, int> &&
                  along_k_.only_counts();
-    if (!per_bin_ && !job.is_box() && job.components() > 1)
+    if (!per_bin_ && !job.is_box() && job.components() > 1 && !adds_by_components())
       vectors_.resize(index_t{items_.length()} * job.components());
   }
 
@@ -121,7 +124,7 @@ class filler {
       if (job_.is_box()) {
         add_each(firsts_.data(), count, width_ - 1, slice, totals, dense, [](int) { return 1; });
       } else if (is_narrow_) {
-        const int most = lesser(length_, 256);  // whose bins stay in the cache
+        const int most = lesser(length_, narrow_items);
         for (int first = 0; first < count; first += most)
           add_narrow_pulses<T>(first, lesser(count - first, most), slice, totals);
       } else if (per_bin_) {
@@ -133,6 +136,8 @@ class filler {
   }
 
  private:
+  bool adds_by_components() const { return width_ == 1 && job_.components() < wide_weight; }
+
   std::vector<id> item_roots() const {
     std::vector<id> roots = along_k_.given();
     roots.insert(roots.end(),
@@ -181,7 +186,7 @@ class filler {
             lesser(firsts_[item] + width_, slice.end)};
   }
 
-  /// The same for each component of `terms`.
+  /// `add_each` for each component of `terms`. Its loops are too long to copy into each caller.
   template <class T>
   __attribute__((noinline)) void add_lanes_at(const Bin* firsts, int count, index_t shift,
                                               const lanes& terms, range slice,
@@ -198,7 +203,7 @@ class filler {
   void add_weights(int count, range slice, total_of<T>* totals) {
     const lanes weights = items_(job_.term);
     const int components = job_.components();
-    if (width_ == 1 && components < wide_weight)
+    if (adds_by_components())
       return add_lanes_at<T>(firsts_.data(), count, 0, weights, slice, totals);
     const T* vectors = weights.of<T>();
     if (components > 1) {

@@ -308,7 +308,8 @@ void stage::load(id n, segments layout, int count, tile_shift next) {
                      }
                    });
   });
-  if (count % simd_step == 0 || to.data != own_lanes(n).data) return;
+  const bool is_in_place = to.data != own_lanes(n).data;  // and so padded with its neighbours
+  if (is_in_place || count % simd_step == 0) return;
   for (int c = 0; c < components; ++c) pad_lanes(to.of<T>(c), count);
 }
 

@@ -26,8 +26,7 @@ walker::walker(const request& job, std::vector<id> roots, std::span<const index_
       once_(
           computed_once(job.nodes, given_that_depend_on({&inner_, &along_outer_, &along_own_}, 0))),
       length_(tile_lanes(inner_.bytes() + along_outer_.bytes() + along_own_.bytes())),
-      window_(greater(length_ / way.abreast & -simd_step,
-                      lesser(way.abreast > 16 ? 32 : 64, length_))) {
+      window_(greater(length_ / way.abreast & -simd_step, lesser(way.least_window, length_))) {
   layout_.resize(length_);
   for (stage* one : {&inner_, &along_outer_, &along_own_}) {
     one->allocate(length_);

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "tilefold/block/load.hpp"
-#include "tilefold/block/prefetch.hpp"
 #include "tilefold/core/scatter_job.hpp"
 
 namespace tilefold::detail::engine {
@@ -118,12 +117,6 @@ TILEFOLD_DEVICE TILEFOLD_INLINE auto load(const streamed_along_j<Code>& items, B
   return [&items, loaded = load(Code::row(items.given, 0), wanted)](int slot) {
     return items.made_from(loaded(slot));
   };
-}
-
-template <class Code>
-TILEFOLD_DEVICE TILEFOLD_INLINE void prefetch(const streamed_along_j<Code>& items, index_t first,
-                                              int count) {
-  prefetch(Code::row(items.given, 0), items.first + first, count);
 }
 
 /// The first member of a row's zip: what is hoisted for its i, and each j.
