@@ -154,7 +154,7 @@ struct tile_chain {
       const int pitch = own_plane.count * words_for(bytes_of<state_of<Fold>>);
       repeat<together>([&](int k) {
         entries[k] = state;
-        if (from + k < own) entries[k] = read(start + k * pitch, state, flags);
+        if (from + k < own) entries[k] = read(start + index_t{k} * pitch, state, flags);
       });
       if (flags >> 32U == 0) {
         __nanosleep(100);
