@@ -61,6 +61,28 @@ TEST(Cpu, FourierSumsHaveTheSameBitsOnAnyNumberOfThreads) {
   }
 }
 
+TEST(Cpu, FewSamplesAtManyEvenFrequencies) {
+  for (const index_t n : {2, 3, 5, 48, 49, 96, 97}) {
+    const auto x = random_array<float>(n, 5);
+    const auto times = random_array<double>(n, 6);
+    const auto frequencies = tf::even(-170, 0.71, 1029);
+    std::vector<tf::vec<double, 2>> exact(1029);
+    tf::fourier_sum(tf::reference{}, x, times, frequencies, exact);
+    std::vector<complex_float> dense(1029), added(1029), spread(2058);
+    const tf::view second(spread.data(), 1029, 2);
+    EXPECT_STREQ(tf::fourier_sum(tf::cpu{}, x, times, frequencies, dense).kernel,
+                 "even frequencies");
+    tf::fourier_sum(tf::cpu{}, x, times, frequencies, second);
+    for (int run = 0; run < 2; ++run)
+      tf::fourier_sum(tf::cpu{}, x, times, frequencies, tf::add_to(added));
+    EXPECT_LT(tf::compare(dense, exact).error, 1e-6) << n;
+    for (index_t k = 0; k < 1029; ++k) {
+      ASSERT_EQ(second[k], dense[k]);
+      ASSERT_EQ(added[k], dense[k] + dense[k]);
+    }
+  }
+}
+
 TEST(Cpu, FftwsWisdomNeitherChangesTheBitsNorIsLost) {
 #ifndef TILEFOLD_FFTW
   GTEST_SKIP() << "skipped: this build has no FFTW";

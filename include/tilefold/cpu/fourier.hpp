@@ -2,6 +2,7 @@
 // core/twiddles.hpp explains the arithmetic of an even axis.
 #pragma once
 
+#include "fourier_even_frequencies.hpp"
 #include "fourier_few_frequencies.hpp"
 #include "fourier_few_samples.hpp"
 #include "reduce.hpp"
@@ -68,88 +69,18 @@ class even_times_window {
   }
 };
 
-/// SIMD lanes take the twiddles of one sample.
-template <class Job>
-class even_frequencies_window {
-  using real_type = typename Job::real_type;
-  using result = typename Job::result_type;
-  using number = complex<real_type>;
-  static constexpr int half = 2 * simd_step;
-  static constexpr int batch = 4;  // samples for each store of the sums
+/// Even frequencies, among which the cost of all of a sample's twiddles is small.
+inline constexpr index_t many_frequencies = 256;
 
- public:
-  static constexpr const char* name = "even frequencies";
-  static constexpr int length = 384 / bytes_of<real_type>;  // whose twiddles take 24 KB
-
-  static void add(const Job& given, range rows, range window, totals_of<Job>* totals) {
-    const Job job = given;  // a copy, which no store to a tile can change
-    const int count = static_cast<int>(window.end - window.begin);
-    const sample_tiles<Job, length> samples(job, window);
-    tile<number, half> twiddles[length];
-    make_twiddles(job.frequencies, samples.times, count, twiddles);
-
-    for (index_t first = rows.begin; first < rows.end; first += index_t{2} * half) {
-      tile<number, length> centred;
-      samples.turn(centre_of<half>(job.frequencies, first), centred);
-      tile<result, half> along, across;
-      simd_each<half>([&](int m) {
-        along.write(m, {});
-        across.write(m, {});
-      });
-      for (int j = 0; j < count; j += batch) {
-        simd_each<half>([&](int m) {
-          result one = along.read(m);
-          result other = across.read(m);
-          repeat<batch>([&](int k) {
-            add_mirrored(one, other, centred.read(j + k), twiddles[j + k].read(m));
-          });
-          along.write(m, one);
-          across.write(m, other);
-        });
-      }
-      const auto deliver = [&](index_t row, const result& subtotal) {
-        if (row < rows.end) totals[row - rows.begin].add_run(job.fold, subtotal);
-      };
-      for (int m = 0; m < half; ++m) {
-        deliver(first + half - 1 - m, along.read(m) - across.read(m));
-        deliver(first + half + m, along.read(m) + across.read(m));
-      }
-    }
-  }
-
- private:
-  /// Each is the product of two exact phasors, of which there are far fewer.
-  template <class Times>
-  static void make_twiddles(const even_axis& axis, const Times& times, int count,
-                            tile<number, half>* twiddles) {
-    constexpr int near = 8;
-    tile<number, length> leaps[half / near - 1];
-    for (int leap = 1; leap < half / near; ++leap) {
-      twofold distance = scaled(leap * near, axis.step);
-      simd_for(count, [&](int j) {
-        leaps[leap - 1].write(j, phasor<real_type>(distance, times.read(j)));
-      });
-    }
-    for (int j = 0; j < round_up(count, batch); ++j) {
-      auto time = times.read(j);
-      simd_each<near>([&](int m) {
-        const number exact = twiddle<real_type>(axis, m, time);
-        twiddles[j].write(m, exact);
-        repeat<half / near - 1>([&](int leap) {
-          twiddles[j].write((leap + 1) * near + m, turned<number>(exact, leaps[leap].read(j)));
-        });
-      });
-    }
-  }
-};
+template <class Window, class Job>
+plan run_windows(const Job& job, const cpu_options& options) {
+  const task_shape shape{
+      {0, job.frequencies.size()}, {0, job.values.size()}, most_task_rows<Job>, Window::length};
+  return run_blocks<Window>(job, shape, options);
+}
 
 template <class Job>
 plan run_path(const cpu_options& options, const Job& job, fourier_path path) {
-  const auto run = [&]<class Window>(Window) {
-    const task_shape shape{
-        {0, job.frequencies.size()}, {0, job.values.size()}, most_task_rows<Job>, Window::length};
-    return run_blocks<Window>(job, shape, options);
-  };
 #ifdef TILEFOLD_FFTW
   if constexpr (Job::even_times && Job::even_frequencies) {
     if (path == fourier_path::fft) return run_fftw(job, options);
@@ -161,12 +92,16 @@ plan run_path(const cpu_options& options, const Job& job, fourier_path path) {
     if (path == fourier_path::even_times) {
       if (samples <= few_even_times<Job>::most_samples)
         return run_few_samples<few_even_times<Job>>(job, options);
-      return frequencies < 32 ? run(boxed_times_window<Job>{}) : run(even_times_window<Job>{});
+      return frequencies < 32 ? run_windows<boxed_times_window<Job>>(job, options)
+                              : run_windows<even_times_window<Job>>(job, options);
     }
   } else if constexpr (Job::even_frequencies) {
     if (path == fourier_path::even_frequencies) {
-      return frequencies < 256 ? run(few_even_frequencies_window<Job>{})
-                               : run(even_frequencies_window<Job>{});
+      if (frequencies < many_frequencies)
+        return run_windows<few_even_frequencies_window<Job>>(job, options);
+      using window = even_frequencies_window<Job>;
+      return samples <= window::length ? run_few_samples<window>(job, options)
+                                       : run_windows<window>(job, options);
     }
   }
   if (samples <= few_given_times<Job>::most_samples)
@@ -179,10 +114,12 @@ plan run_path(const cpu_options& options, const Job& job, fourier_path path) {
 template <class Values, class Times, class Frequencies, class Out>
 plan run_on_cpu(const fourier_job<Values, Times, Frequencies, Out>& job,
                 const cpu_options& options) {
+  fewest_for_twiddles fewest;
+  if (!same<Times, even_axis> && job.frequencies.size() >= many_frequencies) fewest.given_times = 2;
 #ifdef TILEFOLD_FFTW
-  const auto [path, reason] = choose_path(job, true);
+  const auto [path, reason] = choose_path(job, true, fewest);
 #else
-  const auto [path, reason] = choose_path(job, false);
+  const auto [path, reason] = choose_path(job, false, fewest);
 #endif
   plan chosen = run_path(options, job, path);
   chosen.reason = reason;

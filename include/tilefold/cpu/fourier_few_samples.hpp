@@ -11,6 +11,9 @@ namespace tilefold::detail {
 
 inline constexpr int few_samples_lanes = 8 * simd_step;
 
+template <class Job>
+using frequency_tile = tile<plain<decltype(std::declval<Job>().frequencies[0])>, few_samples_lanes>;
+
 /// A sine and a cosine for each pair.
 template <class Job>
 class few_given_times {
@@ -22,8 +25,11 @@ class few_given_times {
     for (int j = 0; j < count_; ++j) samples_[j] = job.samples()[j];
   }
 
-  template <class Frequencies, class Totals>
-  void add(const Frequencies& frequencies, int lanes, Totals& totals) const {
+  template <class Totals>
+  void sum(const Job& job, index_t first, int lanes, Totals& totals) const {
+    frequency_tile<Job> frequencies;
+    stage(frequencies, job.frequencies, first, lanes);
+    totals = {};
     const fourier_term<typename Job::result_type> term;
     for (int j = 0; j < count_; ++j) {
       auto sample = samples_[j];
@@ -67,8 +73,11 @@ class few_even_times {
     }
   }
 
-  template <class Frequencies, class Totals>
-  void add(const Frequencies& frequencies, int lanes, Totals& totals) const {
+  template <class Totals>
+  void sum(const Job& job, index_t first, int lanes, Totals& totals) const {
+    frequency_tile<Job> frequencies;
+    stage(frequencies, job.frequencies, first, lanes);
+    totals = {};
     tile<number, few_samples_lanes> twiddles[reach];
     simd_for(lanes, [&](int k) {
       step_powers<real_type, leap - 1> near;
@@ -84,11 +93,11 @@ class few_even_times {
     for (int g = 0; g < count_; ++g) {
       group own = groups_[g];
       simd_for(lanes, [&](int k) {
-        number sum{component(own.centre, 0), 0};
-        if constexpr (vector<sample>) sum[1] = own.centre[1];
-        repeat<reach>([&](int m) { axis::add(sum, own.pairs[m], twiddles[m].read(k)); });
+        number part{component(own.centre, 0), 0};
+        if constexpr (vector<sample>) part[1] = own.centre[1];
+        repeat<reach>([&](int m) { axis::add(part, own.pairs[m], twiddles[m].read(k)); });
         const number turn = phasor<real_type>(frequencies.read(k), own.time);
-        totals.write(k, totals.read(k) + turned<typename Job::result_type>(sum, turn));
+        totals.write(k, totals.read(k) + turned<typename Job::result_type>(part, turn));
       });
     }
   }
@@ -104,6 +113,7 @@ class few_even_times {
   int count_;
 };
 
+/// `Samples::sum(job, first, count, totals)` gives the results of some neighbouring frequencies.
 template <class Samples, class Job>
 plan run_few_samples(const Job& given, const cpu_options& options) {
   constexpr int lanes = few_samples_lanes;
@@ -125,11 +135,14 @@ plan run_few_samples(const Job& given, const cpu_options& options) {
       const index_t end = lesser((task + 1) * task_rows, rows);
       for (index_t first = task * task_rows; first < end; first += lanes) {
         const int count = static_cast<int>(lesser<index_t>(end - first, lanes));
-        tile<plain<decltype(job.frequencies[0])>, lanes> frequencies;
-        stage(frequencies, job.frequencies, first, count);
-        tile<typename Job::result_type, lanes> totals{};
-        samples.add(frequencies, count, totals);
-        for (int k = 0; k < count; ++k) job.finish(first + k, totals.read(k));
+        tile<typename Job::result_type, lanes> totals;
+        samples.sum(job, first, count, totals);
+        int k = 0;
+        if (!job.output.adds && job.output.values.stride() == 1) {
+          auto* const dense = &job.output.values[first];
+          simd_for(k = count & -simd_step, [&](int m) { dense[m] = totals.read(m); });
+        }
+        for (; k < count; ++k) job.finish(first + k, totals.read(k));
       }
     });
   });
