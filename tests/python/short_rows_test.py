@@ -136,6 +136,24 @@ def test_variances_of_rows_with_gaps(device, dtype, width, order):
     assert_allclose(found, exact, rtol=1e-5)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("fold", ["var", "logsumexp"])
+def test_folds_that_take_several_columns_at_once(dtype, fold):
+    random = np.random.default_rng(10)
+    for rows, width, order in ((333, 2, "C"), (333, 33, "C"), (333, 64, "C"), (70, 300, "F")):
+        x = np.asarray(random.normal(500, 90, (rows, width)), dtype, order)
+        x[random.random(x.shape) < 0.3] = 0
+        x[3], x[4, 0], x[5, -1], x[6, 1], x[7] = 0, np.inf, np.nan, -np.inf, -np.inf
+        found = tf.reduce("x[i, j]", {"x": x}, fold=fold, where="x[i, j] != 0", device="cpu")
+        kept = [row[row != 0].astype(np.float64) for row in x]
+        with np.errstate(invalid="ignore"):
+            if fold == "var":
+                exact = [row.var() if len(row) else np.nan for row in kept]
+            else:
+                exact = [np.logaddexp.reduce(row) for row in kept]
+        assert_allclose(found, exact, rtol=1e-5)
+
+
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize("fold", ["argmin", "argmax"])
 @pytest.mark.parametrize(("width", "order"), [(3, "C"), (47, "C"), (128, "F"), (700, "F")])

@@ -5,6 +5,7 @@
 #include <emmintrin.h>
 #endif
 
+#include "prefetcher.hpp"
 #include "wide.hpp"
 
 namespace tilefold::detail::engine {
@@ -92,12 +93,13 @@ struct squares {
 /// Covers a plane with the widest blocks that fit. The last of each axis overlaps the one before
 /// it.
 template <int Bytes, class T>
-void turn_plane(const T* from, T* to, copied_axis written, copied_axis read) {
+void turn_plane(const T* from, T* to, copied_axis written, copied_axis read, prefetcher& ahead) {
   using block = squares<T, Bytes>;
   if constexpr (Bytes > 16) {
-    if (written.count < block::lanes) return turn_plane<Bytes / 2>(from, to, written, read);
+    if (written.count < block::lanes) return turn_plane<Bytes / 2>(from, to, written, read, ahead);
   }
   const auto strip = [&](index_t w) {
+    ahead.keep_up(block::lanes * read.count);
     const T* const source = from + w * written.from;
     const auto turn = [&](index_t r) {
       block::turn(source + r, written.from, to + (w + r * read.to), read.to);
@@ -127,20 +129,47 @@ void regroup(const T* from, T* to, copied_axis member, index_t groups) {
   }
 }
 
+/// Reads every second element. The last is read alone, since nothing may lie behind it.
+template <class T>
+void thin_run(const T* from, T* to, index_t count, prefetcher& ahead) {
+  using row [[gnu::vector_size(32)]] = T;
+  constexpr int lanes = sizeof(row) / sizeof(T);
+  for (index_t next = 0; next < count - 1; next += lanes) {
+    if (next % 128 == 0) ahead.keep_up(lesser<index_t>(count - next, 128));
+    const index_t first = lesser(next, count - 1 - lanes);
+    row low, high;
+    std::memcpy(&low, from + 2 * first, sizeof low);
+    std::memcpy(&high, from + 2 * first + lanes, sizeof high);
+    [&]<int... K>(std::integer_sequence<int, K...>) {
+      low = __builtin_shufflevector(low, high, (2 * K)...);
+    }(std::make_integer_sequence<int, lanes>{});
+    std::memcpy(to + first, &low, sizeof low);
+  }
+  to[count - 1] = from[2 * (count - 1)];
+}
+
 /// `written` and `read` are the axes along which each side lies closest.
 template <int Bytes, class T>
-void copy_plane(const T* from, T* to, copied_axis written, copied_axis read, bool streams) {
+void copy_plane(const T* from, T* to, copied_axis written, copied_axis read, prefetcher& ahead,
+                bool streams) {
   if (written.from == 1 && written.to == 1) {
     for (index_t k = 0; k < read.count; ++k) {
+      ahead.keep_up(written.count);
       streams ? stream_run(from + k * read.from, to + k * read.to, written.count)
               : copy_run(from + k * read.from, to + k * read.to, written.count);
     }
     return;
   }
+  if (written.from == 2 && written.to == 1 && read.from != 1 && written.count >= simd_step) {
+    for (index_t k = 0; k < read.count; ++k)
+      thin_run(from + k * read.from, to + k * read.to, written.count, ahead);
+    return;
+  }
   const auto [fewer, more] =
       written.count < read.count ? std::pair(written, read) : std::pair(read, written);
   if (written.to == 1 && read.from == 1 && fewer.count >= 4)
-    return turn_plane<Bytes>(from, to, written, read);
+    return turn_plane<Bytes>(from, to, written, read, ahead);
+  ahead.keep_up(written.count * read.count);
   const bool are_groups = fewer.from == 1
                               ? more.from == fewer.count && more.to == 1
                               : fewer.to == 1 && more.to == fewer.count && more.from == 1;
@@ -175,40 +204,20 @@ void arrange(copied_axes& axes) {
 
 }  // namespace
 
-void prefetch_block(index_t address, int element_bytes, copied_axes axes) {
-  asm volatile("");  // or GCC finds that it has no effect, and drops every call
-  for (copied_axis& axis : axes) axis.to = axis.from *= element_bytes;
-  arrange(axes);
-  auto [run, second, third] = axes;
-  constexpr index_t line = 64;
-  if (std::abs(run.from) < line)
-    run = {ceil_div(run.count * std::abs(run.from), line), run.from < 0 ? -line : line, 0};
-  for (index_t m = 0; m < third.count; ++m) {
-    for (index_t l = 0; l < second.count; ++l) {
-      const index_t first = address + m * third.from + l * second.from;
-      TILEFOLD_PRAGMA(GCC unroll 4)
-      for (index_t k = 0; k < run.count; ++k)
-        __builtin_prefetch(bit_cast<const char*>(first + k * run.from));
-    }
-  }
-}
-
 template <class T>
-void copy_block(const T* from, T* to, copied_axes axes, bool streams) {
+void copy_block(const T* from, T* to, copied_axes axes, prefetcher* ahead, bool streams) {
   arrange(axes);
-  if (streams && (axes[0].from != 1 || axes[0].to != 1 || axes[0].count * bytes_of<T> < 1024)) {
-    streams = false;
-    prefetch_block(bit_cast<index_t>(to), bytes_of<T>, turned_round(axes));
-  }
+  prefetcher idle;
+  prefetcher* const pace = ahead == nullptr ? &idle : ahead;
   with_registers([=]<int Bytes>(register_bytes<Bytes>) {
     const auto [written, read, rest] = axes;
     for (index_t k = 0; k < rest.count; ++k)
-      copy_plane<Bytes>(from + k * rest.from, to + k * rest.to, written, read, streams);
+      copy_plane<Bytes>(from + k * rest.from, to + k * rest.to, written, read, *pace, streams);
   });
 }
-template void copy_block(const float*, float*, copied_axes, bool);
-template void copy_block(const double*, double*, copied_axes, bool);
-template void copy_block(const index_t*, index_t*, copied_axes, bool);
+template void copy_block(const float*, float*, copied_axes, prefetcher*, bool);
+template void copy_block(const double*, double*, copied_axes, prefetcher*, bool);
+template void copy_block(const index_t*, index_t*, copied_axes, prefetcher*, bool);
 
 void end_streaming() {
 #ifdef __SSE2__

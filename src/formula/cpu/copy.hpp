@@ -19,18 +19,12 @@ inline copied_axes turned_round(copied_axes axes) {
   return axes;
 }
 
-/// For float, double and index_t. With `streams`, long runs pass the cache by, and so need not read
-/// what they overwrite.
+/// For float, double and index_t. `ahead` hears of its work. With `streams`, runs pass the cache
+/// by, and so need not read what they overwrite.
 template <class T>
-void copy_block(const T* from, T* to, copied_axes axes, bool streams = false);
+void copy_block(const T* from, T* to, copied_axes axes, prefetcher* ahead = nullptr,
+                bool streams = false);
 
-/// Starts to bring a block that `axes` lead from into the cache. It need not lie in an array.
-void prefetch_block(index_t address, int element_bytes, copied_axes axes);
-
-/// Whether an output leaves the cache before anything reads it.
-inline bool is_streamed(const named_array& output) {
-  return output.size() * output.bytes() >= 32 << 20;
-}
 /// Call it before another thread reads what this one streamed.
 void end_streaming();
 
@@ -39,7 +33,6 @@ struct tile_strides {
   index_t outer, own, component;
 
   index_t offset_of(const segment& run) const { return run.outer * outer + run.first * own; }
-  index_t offset_of(tile_shift shift) const { return shift.outer * outer + shift.own * own; }
 };
 
 /// Calls `copy(offset, lane, axes)` for the few blocks that make up a tile. The axes lead from the
@@ -73,9 +66,10 @@ void for_each_block(segments layout, const lanes& tile, int components, const ti
 /// Element `origin` of the array is at `to`.
 template <class T>
 void store_tile(segments layout, const lanes& tile, int components, T* to,
-                const tile_strides& array, index_t origin, bool streams) {
+                const tile_strides& array, index_t origin, prefetcher* ahead,
+                bool streams = false) {
   for_each_block(layout, tile, components, array, [&](index_t offset, int lane, copied_axes axes) {
-    copy_block(tile.of<T>() + lane, to + (offset - origin), turned_round(axes), streams);
+    copy_block(tile.of<T>() + lane, to + (offset - origin), turned_round(axes), ahead, streams);
   });
 }
 

@@ -30,6 +30,7 @@ course course_for(const request& job, index_t narrow) {
   if (!crosses) return {runs_down};
   // A tile that holds every segment reads one stretch of memory.
   if (segments > 16 && segments <= 32) return {runs_down, static_cast<int>(segments), 32};
+  if (runs_down && segments > 32 && segments <= 64) return {true, 64, 16};
   return {runs_down, static_cast<int>(clamp<index_t>(segments, 1, 16))};
 }
 

@@ -5,6 +5,7 @@
 #include <tilefold/core/ranking.hpp>
 
 #include "../lanes.hpp"
+#include "prefetcher.hpp"
 #include "wide.hpp"
 
 namespace tilefold::detail::engine {
@@ -39,10 +40,12 @@ state_of<Fold> merge_all(Fold fold, const state_of<Fold> (&states)[Count]) {
 /// For a fold whose state is a number: that of `term(k)` for k below `count`, which is not 0. It
 /// reads on to the end of a SIMD step.
 template <class Fold, class Term>
-state_of<Fold> fold_of_lanes(Fold fold, int count, const Term& term) {
+state_of<Fold> fold_of_lanes(Fold fold, int count, const Term& term, prefetcher* ahead = nullptr) {
+  const bool paces = ahead != nullptr && ahead->has_lines();
   using T = state_of<Fold>;
   const auto merge = [&](T left, T right) { return merge_lanes(fold, left, right); };
   const int last = (count - 1) & -simd_step;
+  if (paces) ahead->keep_up(count - (last & -(4 * simd_step)));
   T own[simd_step];
   simd_for(simd_step, [&](int k) {
     const T value = term(last + k);
@@ -50,6 +53,7 @@ state_of<Fold> fold_of_lanes(Fold fold, int count, const Term& term) {
   });
   int first = 0;
   for (; first + 4 * simd_step <= last; first += 4 * simd_step) {  // so that few merges wait
+    if (paces) ahead->keep_up(index_t{4} * simd_step);
     simd_for(simd_step, [&](int k) {
       const auto at = [&](int step) -> T { return term(first + step * simd_step + k); };
       own[k] = merge(own[k], merge(merge(at(0), at(1)), merge(at(2), at(3))));
@@ -65,8 +69,9 @@ template <class T>
 struct lane_terms {
   const T* values;      // `stand_in` where there is no term
   const flag* present;  // never null
+  prefetcher* ahead;
 
-  lane_terms from(int first) const { return {values + first, present + first}; }
+  lane_terms from(int first) const { return {values + first, present + first, ahead}; }
 };
 
 /// What stands for "no term" in `lane_terms`.
@@ -86,7 +91,8 @@ value_of<Fold> stand_in(Fold fold) {
 template <class Fold, class T>
   requires number<state_of<Fold>>
 void add_lanes(Fold fold, accumulator<Fold>& total, lane_terms<T> terms, int count, index_t) {
-  total.add_run(fold, fold_of_lanes(fold, count, [&](int k) { return terms.values[k]; }));
+  total.add_run(fold,
+                fold_of_lanes(fold, count, [&](int k) { return terms.values[k]; }, terms.ahead));
 }
 
 template <class T>
@@ -96,8 +102,9 @@ int count_present(lane_terms<T> terms, int count) {
 
 template <class T>
 void add_lanes(mean<T> fold, accumulator<mean<T>>& total, lane_terms<T> terms, int count, index_t) {
-  total.add_run(fold, {count_present(terms, count),
-                       fold_of_lanes(sum<T>{}, count, [&](int k) { return terms.values[k]; })});
+  total.add_run(
+      fold, {count_present(terms, count),
+             fold_of_lanes(sum<T>{}, count, [&](int k) { return terms.values[k]; }, terms.ahead)});
 }
 
 template <class T>
@@ -108,27 +115,30 @@ void add_lanes(var<T> fold, accumulator<var<T>>& total, lane_terms<T> terms, int
   const auto apart = [&](int k, T mean) {
     return scalar::zero_unless(terms.present[k] != 0, (terms.values[k] - origin) - mean);
   };
-  const T mean =
-      fold_of_lanes(sum<T>{}, count, [&](int k) { return apart(k, 0); }) / static_cast<T>(present);
-  const T squares =
-      fold_of_lanes(sum<T>{}, count, [&](int k) { return apart(k, mean) * apart(k, mean); });
+  const T mean = fold_of_lanes(
+                     sum<T>{}, count, [&](int k) { return apart(k, 0); }, terms.ahead) /
+                 static_cast<T>(present);
+  const T squares = fold_of_lanes(
+      sum<T>{}, count, [&](int k) { return apart(k, mean) * apart(k, mean); }, terms.ahead);
   total.add_run(fold, {present, origin, mean, squares});
 }
 
 /// Sets `weights` to exp(scores - shift), and gives the shift and their sum.
 template <class T>
-state_of<logsumexp<T>> weigh(const T* scores, int count, T* weights) {
-  const T shift = clamp(fold_of_lanes(max<T>{}, count, [&](int k) { return scores[k]; }),
+state_of<logsumexp<T>> weigh(lane_terms<T> terms, int count, T* weights) {
+  const T* const scores = terms.values;
+  const T shift = clamp(fold_of_lanes(
+                            max<T>{}, count, [&](int k) { return scores[k]; }, terms.ahead),
                         -largest_finite<T>(), largest_finite<T>());
   simd_for(count, [&](int k) { weights[k] = tilefold::exp(scores[k] - shift); });
-  return {shift, fold_of_lanes(sum<T>{}, count, [&](int k) { return weights[k]; })};
+  return {shift, fold_of_lanes(sum<T>{}, count, [&](int k) { return weights[k]; }, terms.ahead)};
 }
 
 template <class T>
 void add_lanes(logsumexp<T> fold, accumulator<logsumexp<T>>& total, lane_terms<T> terms, int count,
                index_t) {
   T weights[most_lanes];
-  total.add_run(fold, weigh(terms.values, count, weights));
+  total.add_run(fold, weigh(terms, count, weights));
 }
 
 /// Looks for the best term's place only if it wins.
@@ -136,7 +146,8 @@ template <picking_fold Fold, class T>
   requires(!number<state_of<Fold>>)
 void add_lanes(Fold fold, accumulator<Fold>& total, lane_terms<T> terms, int count, index_t first) {
   using best_value = monoid<T, decltype(Fold::picking_order())>;
-  const T best = fold_of_lanes(best_value{}, count, [&](int k) { return terms.values[k]; });
+  const T best =
+      fold_of_lanes(best_value{}, count, [&](int k) { return terms.values[k]; }, terms.ahead);
   if (!total.run.yields_to(best)) return;
   const int place = fold_of_lanes(min<int>{}, count, [&](int k) {
     const T value = terms.values[k];

@@ -1,4 +1,4 @@
-// Folds rows that each have a lane to themselves, a column at a time.
+// Folds rows that each have a lane to themselves, a column after the other.
 #pragma once
 
 #include "fold_along.hpp"
@@ -19,6 +19,23 @@ auto fields_of(const State& state) {
   }
 }
 
+/// A SIMD step of some neighbouring columns, from `first` on.
+template <class T>
+struct lane_columns {
+  lane_terms<T> terms;
+  int pitch, count;
+  index_t first;
+
+  /// Calls `step(k, value, is_present)` for lane k of each column.
+  template <class Step>
+  void for_each(const Step& step) const {
+    for (int c = 0; c < count; ++c) {
+      const lane_terms<T> own = terms.from(c * pitch);
+      simd_for(simd_step, [&](int k) { step(k, T{own.values[k]}, own.present[k] != 0); });
+    }
+  }
+};
+
 /// The states of a SIMD step of lanes, with an array for each of their fields.
 template <class Fold>
 class lane_states {
@@ -38,6 +55,9 @@ class lane_states {
   auto finish(int k) const { return Fold{}.finish(read(k)); }
 
   void add(int k, const value_of<Fold>& term, index_t j) { write(k, added(read(k), term, j)); }
+  void copy(const lane_states& from) {
+    simd_for(simd_step, [&](int k) { fields_.write(k, from.fields_.read(k)); });
+  }
   /// A SIMD step of column j.
   void add(lane_terms<value_of<Fold>> terms, index_t j) {
     simd_for(simd_step, [&](int k) {
@@ -90,6 +110,13 @@ class lane_states<Fold> {
     return places_[k] < 0 ? -1 : index;
   }
 
+  void copy(const lane_states& from) {
+    last_ = from.last_;
+    simd_for(simd_step, [&](int k) {
+      values_[k] = from.values_[k];
+      places_[k] = from.places_[k];
+    });
+  }
   void add(lane_terms<T> terms, index_t j) {
     last_ = j;
     simd_for(simd_step, [&, own = static_cast<place>(j & low_bits)](int k) {
@@ -135,8 +162,67 @@ class lane_states<var<T>> {
     });
   }
 
+  /// Two passes, which spare each column its division.
+  void add(const lane_columns<T>& columns) {
+    T counts[simd_step], origins[simd_step], means[simd_step], squares[simd_step];
+    simd_for(simd_step, [&](int k) {
+      counts[k] = counts_[k];
+      origins[k] = origins_[k];
+      means[k] = squares[k] = 0;
+    });
+    columns.for_each([&](int k, T value, bool is_present) {
+      const T first = origins[k];
+      origins[k] = counts[k] == 0 ? value : first;
+      counts[k] += scalar::zero_unless(is_present, T{1});
+      means[k] += scalar::zero_unless(is_present, value - origins[k]);
+    });
+    simd_for(simd_step, [&](int k) { means[k] /= greater(counts[k] - counts_[k], T{1}); });
+    columns.for_each([&](int k, T value, bool is_present) {
+      const T apart = scalar::zero_unless(is_present, (value - origins[k]) - means[k]);
+      squares[k] += apart * apart;
+    });
+    simd_for(simd_step, [&](int k) {
+      const T step = means[k] - means_[k];
+      const T share = (counts[k] - counts_[k]) / greater(T{counts[k]}, T{1});
+      squares_[k] += squares[k] + step * (step * (share * counts_[k]));
+      means_[k] += step * share;
+      counts_[k] = counts[k];
+      origins_[k] = origins[k];
+    });
+  }
+
  private:
   T counts_[simd_step]{}, origins_[simd_step]{}, means_[simd_step]{}, squares_[simd_step]{};
 };
+
+/// In a copy of the states, which can stay in registers.
+template <class Fold, class T>
+void add_columns(lane_states<Fold>& states, const lane_columns<T>& columns) {
+  lane_states<Fold> own;
+  own.copy(states);
+  for (int c = 0; c < columns.count; ++c)
+    own.add(columns.terms.from(c * columns.pitch), columns.first + c);
+  states.copy(own);
+}
+
+template <class T>
+void add_columns(lane_states<var<T>>& states, const lane_columns<T>& columns) {
+  states.add(columns);
+}
+
+/// Moves each shift once for all the columns.
+template <class T>
+void add_columns(lane_states<logsumexp<T>>& states, const lane_columns<T>& columns) {
+  T shifts[simd_step], sums[simd_step];
+  simd_for(simd_step, [&](int k) { shifts[k] = states.read(k).shift; });
+  columns.for_each(
+      [&](int k, T value, bool) { shifts[k] = value > shifts[k] ? value : T{shifts[k]}; });
+  simd_for(simd_step, [&](int k) {
+    shifts[k] = lesser(T{shifts[k]}, largest_finite<T>());
+    sums[k] = states.read(k).scaled * tilefold::exp(states.read(k).shift - shifts[k]);
+  });
+  columns.for_each([&](int k, T value, bool) { sums[k] += tilefold::exp(value - shifts[k]); });
+  simd_for(simd_step, [&](int k) { states.write(k, {shifts[k], sums[k]}); });
+}
 
 }  // namespace tilefold::detail::engine

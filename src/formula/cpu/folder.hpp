@@ -16,6 +16,7 @@ struct tile_terms {
   lanes values, partners;
   const flag* present;
   int count;
+  prefetcher* ahead;
 };
 
 inline constexpr auto all_present = [] {
@@ -26,15 +27,15 @@ inline constexpr auto all_present = [] {
 
 /// Gives lanes that have no term the value `instead`, in `copy`.
 template <class T>
-lane_terms<T> filled_in(const T* values, const flag* present, int count, T instead, T* copy) {
-  if (present == nullptr) return {values, all_present.data()};
-  widely_vectorised([=] {
+lane_terms<T> filled_in(const T* values, const tile_terms& of, T instead, T* copy) {
+  if (of.present == nullptr) return {values, all_present.data(), of.ahead};
+  widely_vectorised([=, present = of.present, count = of.count] {
     simd_for(count + simd_step - 1, [&](int k) {
       const T value = values[k];
       copy[k] = present[k] != 0 ? value : instead;
     });
   });
-  return {copy, present};
+  return {copy, of.present, of.ahead};
 }
 
 /// The states of one fold, for each thread's task and for each part of split rows.
@@ -116,8 +117,8 @@ class folder_of final : public folder {
     } else {
       alignas(64) value copy[most_lanes + simd_step];
       for (int c = 0; c < components_; ++c) {
-        const lane_terms<value> some = filled_in(terms.values.of<value>(c), terms.present,
-                                                 terms.count, stand_in(Fold{}), copy);
+        const lane_terms<value> some =
+            filled_in(terms.values.of<value>(c), terms, stand_in(Fold{}), copy);
         runs_down ? add_down(&own.lanes[c * blocks_], top, layout, some)
                   : add_along(&own.rows[c], top, layout, some);
       }
@@ -129,10 +130,10 @@ class folder_of final : public folder {
     if constexpr (register_fold<Fold>) {
       alignas(64) value copy[most_lanes + simd_step];
       for (int c = 0; c < components_; ++c) {
-        const lane_terms<value> some = filled_in(terms.values.of<value>(c), terms.present,
-                                                 terms.count, stand_in(Fold{}), copy);
+        const lane_terms<value> some =
+            filled_in(terms.values.of<value>(c), terms, stand_in(Fold{}), copy);
         fold_cut_lanes(&tasks_[thread].rows[row * components_ + c], components_, some.values, first,
-                       terms.count, cuts);
+                       terms.count, cuts, terms.ahead);
       }
     }
   }
@@ -200,6 +201,7 @@ class folder_of final : public folder {
       for (const segment run : layout) {
         totals& total = own[(run.outer - top) * components_];
         if constexpr (keeps) {
+          terms.ahead->keep_up(run.count);
           keep_best(Fold{}, total.run, keep_, terms.from(start), run.count,
                     first_column_ + run.first);
         } else {
@@ -219,7 +221,8 @@ class folder_of final : public folder {
             const value* const x = given.values.of<value>(c) + start;
             const value* const y = given.partners.of<value>(c) + start;
             own[(run.outer - top) * components + c].add_run(
-                Fold{}, fold_of_lanes(Fold{}, run.count, [&](int k) { return x[k] * y[k]; }));
+                Fold{},
+                fold_of_lanes(Fold{}, run.count, [&](int k) { return x[k] * y[k]; }, given.ahead));
           }
           start += run.count;
         }
@@ -229,13 +232,20 @@ class folder_of final : public folder {
 
   void add_down(lane_block* own, index_t top, segments layout, lane_terms<value> terms) const {
     if constexpr (can_run_down) {
-      widely_vectorised([=, first_column = first_column_] {
-        int start = 0;
-        for (const segment run : layout) {
-          lane_block* next = own + (run.first - top) / simd_step;
-          for (int k = 0; k < run.count; k += simd_step)
-            next++->add(terms.from(start + k), first_column + run.outer);
-          start += run.count;
+      const segment run = layout[0];  // the others differ only in their column
+      widely_vectorised([=, first = own + (run.first - top) / simd_step,
+                         j = first_column_ + run.outer, columns = static_cast<int>(layout.size())] {
+        lane_block* next = first;
+        if (columns == 1) {
+          for (int k = 0; k < run.count; k += simd_step) {
+            if (k % (8 * simd_step) == 0) terms.ahead->keep_up(index_t{8} * simd_step);
+            next++->add(terms.from(k), j);
+          }
+          return;
+        }
+        for (int k = 0; k < run.count; k += simd_step) {
+          terms.ahead->keep_up(index_t{columns} * simd_step);
+          add_columns(*next++, lane_columns<value>{terms.from(k), run.count, columns, j});
         }
       });
     }
@@ -280,14 +290,13 @@ class folder_of final : public folder {
   void add_weighted(totals* own, index_t top, segments layout, const tile_terms& terms) const {
     using T = typename Fold::scalar;
     alignas(64) T copy[most_lanes + simd_step];
-    const lane_terms<T> all =
-        filled_in(terms.partners.of<T>(), terms.present, terms.count, lowest<T>(), copy);
+    const lane_terms<T> all = filled_in(terms.partners.of<T>(), terms, lowest<T>(), copy);
     widely_vectorised([&] {
       T weights[most_lanes];
       int start = 0;
       for (const segment run : layout) {
         const lane_terms<T> scores = all.from(start);
-        const auto [shift, weight] = weigh(scores.values, run.count, weights);
+        const auto [shift, weight] = weigh(scores, run.count, weights);
         for (int c = 0; c < components_; ++c) {
           const T* const values = terms.values.of<T>(c) + start;
           const T total = fold_of_lanes(sum<T>{}, run.count, [&](int k) {

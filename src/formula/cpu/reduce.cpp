@@ -100,7 +100,7 @@ course course_of_reduction(const request& job) {
   // A row of any other fold takes long to end.
   const bool are_plain = std::ranges::all_of(
       job.results, [](const result& out) { return out.fold <= fold_kind::max; });
-  return course_for(job, are_plain ? narrow_row : narrow_row * 3 / 2);
+  return course_for(job, are_plain ? narrow_row + 1 : 2 * narrow_row + 1);
 }
 
 /// The nodes of a tile's values and their partners. A sum along rows multiplies as it adds, which
@@ -169,7 +169,8 @@ plan reduce_on_cpu(const request& job, std::span<const index_t> offsets,
     const index_t* next_cut = is_flat ? &offsets[rows.begin + 1] : nullptr;
     const auto add = [&](segments layout, int count) {
       const tile_terms terms{tiles(value), partner == no_node ? lanes{} : tiles(partner),
-                             job.where == no_node ? nullptr : tiles(job.where).of<flag>(), count};
+                             job.where == no_node ? nullptr : tiles(job.where).of<flag>(), count,
+                             tiles.ahead()};
       if (!is_flat) {
         for (const auto& fold : folders) fold->add(thread, rows.begin, layout, terms);
         return;
@@ -211,7 +212,10 @@ plan reduce_on_cpu(const request& job, std::span<const index_t> offsets,
 
   const range columns{0, job.columns};
   if (offsets.empty() && job.segments.empty()) {
-    const index_t task_rows = round_up(rows_in_task(columns), way.runs_down ? length : 1);
+    const bool are_apart = !way.runs_down && way.abreast == 1 && !shares_columns(job);
+    const index_t task_rows = are_apart
+                                  ? task_terms / (job.columns + 1)  // one stretch of memory
+                                  : round_up(rows_in_task(columns), way.runs_down ? length : 1);
     return run_blocks({{0, job.rows}, columns, task_rows, 0});
   }
   for (const auto& fold : folders) fold->prepare(options.threads, most_rows, {}, 1);

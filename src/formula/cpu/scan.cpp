@@ -31,6 +31,16 @@ class scan_tasks {
     rows_ = lesser(job.rows, way.runs_down ? lesser<index_t>(capacity / columns_ & -simd_step, 4096)
                                            : capacity / columns_);
     parts_ = ceil_div(job.columns, columns_);
+    // A short last part would leave its thread waiting for the whole part before it.
+    columns_ =
+        lesser(columns_, round_up(ceil_div(job.columns, parts_), way.runs_down ? 1 : simd_step));
+    if (parts_ > 1 || job.carried || shares_columns(job)) return;
+    // Whole rows wait for no other block, so theirs can fit the first-level cache.
+    const index_t fitting = index_t{2} * most_lanes / (columns_ * job.components());
+    const index_t least = !way.runs_down ? way.abreast : way.abreast > 1 ? 2 * simd_step : 512;
+    rows_ =
+        lesser(rows_, greater(way.runs_down ? fitting & -index_t{2 * simd_step} : fitting, least));
+    in_a_turn_ = greater<index_t>(capacity / (rows_ * columns_), 1);
   }
 
   index_t size() const {
@@ -42,6 +52,8 @@ class scan_tasks {
   index_t rows() const { return rows_; }
   index_t columns() const { return columns_; }
   index_t parts() const { return parts_; }
+  /// How many a thread takes at a time.
+  index_t in_a_turn() const { return in_a_turn_; }
 
   scan_task operator[](index_t task) const {
     if (!ragged_.empty()) return ragged_[task];
@@ -72,7 +84,7 @@ class scan_tasks {
   }
 
   const request& job_;
-  index_t rows_ = 0, columns_ = 0, parts_ = 1;
+  index_t rows_ = 0, columns_ = 0, parts_ = 1, in_a_turn_ = 1;
   std::vector<scan_task> ragged_;
 };
 
@@ -101,23 +113,28 @@ class scanner {
         terms_(plane_ * job.components()),
         decays_(job.decay == no_node ? 0 : plane_ * job.nodes[job.decay].components()),
         state_rows_(carries ? round_up(tasks.rows(), simd_step) : 0),
-        states_(state_rows_ * job.components(), Fold{}.identity()) {}
+        states_(state_rows_ * job.components(), Fold{}.identity()),
+        streams_(
+            tiles_.will_write(job.results[0], way.runs_down ? tasks.rows() : tasks.columns())) {}
 
   index_t bytes() const { return (std::ssize(terms_) + std::ssize(decays_)) * bytes_of<T>; }
   /// Of row r in the block: its total after `sum_up`, and what comes before it for `scan`.
   state& state_at(index_t r, int c) { return states_[c * state_rows_ + r]; }
 
-  void gather(const scan_task& task) {
+  /// This thread will likely take the `next` one after it.
+  void gather(const scan_task& task, const scan_task& next) {
     task_ = task;
     const index_t origin = task.rows.begin * down_ + task.columns.begin * along_;
-    tiles_.walk(is_flat_ ? range{0, 1} : task.rows, task.columns, [&](segments layout, int) {
+    const auto take = [&](segments layout, int) {
       const auto keep = [&](id root, std::vector<T>& block) {
         store_tile(layout, tiles_(root), job_.nodes[root].components(), block.data(),
-                   way_.strides(down_, along_, plane_), origin, false);
+                   way_.strides(down_, along_, plane_), origin, tiles_.ahead());
       };
       keep(job_.term, terms_);
       if (job_.decay != no_node) keep(job_.decay, decays_);
-    });
+    };
+    tiles_.walk(is_flat_ ? range{0, 1} : task.rows, task.columns, take,
+                offsets_.empty() ? next.rows : range{0, 1}, next.columns);
   }
 
   void sum_up() {
@@ -134,18 +151,16 @@ class scanner {
     }
   }
 
-  void write() const {
+  void write() {
     const result& out = job_.results[0];
     const int components = job_.components();
     const tile_strides to = course{}.strides(out, components);
-    const bool streams = is_streamed(out.to);
     copy_block(terms_.data(),
                out.to.first<T>() + to.offset_of({task_.rows.begin, task_.columns.begin, 0, 0}),
                {{{task_.columns.end - task_.columns.begin, along_, to.own},
                  {offsets_.empty() ? task_.rows.end - task_.rows.begin : 1, down_, to.outer},
                  {components, plane_, 1}}},
-               streams);
-    if (streams) end_streaming();
+               tiles_.ahead(), streams_);
   }
 
  private:
@@ -157,7 +172,8 @@ class scanner {
             static_cast<int>(task_.columns.end - task_.columns.begin),
             way_.runs_down ? along_ : down_,
             is_cut ? nullptr : &offsets_[task_.rows.begin],
-            job_.direction};
+            job_.direction,
+            tiles_.ahead()};
   }
 
   const request& job_;
@@ -169,6 +185,7 @@ class scanner {
   std::vector<T> terms_, decays_;
   index_t state_rows_;
   std::vector<state> states_;
+  bool streams_;
   scan_task task_;
 };
 
@@ -195,7 +212,9 @@ plan scan_with(Fold fold, const request& job, std::span<const index_t> offsets,
   const course way = course_for(job, has_register_scan<Fold> ? narrow_row : 8 * narrow_row);
   const scan_tasks tasks(job, offsets, way);
   const bool is_chained = tasks.parts() > 1 || job.carried;
-  int threads = threads_for(tasks.size(), options.threads);
+  const index_t each = is_chained ? 1 : tasks.in_a_turn();
+  const index_t turns = ceil_div(tasks.size(), each);
+  int threads = threads_for(turns, options.threads);
   if (is_chained) threads = lesser(threads, processors());  // or waits grow long
   std::vector<scanner<Fold>> scanners;
   scanners.reserve(threads);
@@ -219,23 +238,30 @@ plan scan_with(Fold fold, const request& job, std::span<const index_t> offsets,
       }
     }
   };
-  run_in_turn(options.dry ? 0 : tasks.size(), threads, options,
-              [&](index_t turn, int thread, const auto& in_turn) {
-                const scan_task task =
-                    tasks[job.direction.reverse ? tasks.size() - 1 - turn : turn];
-                const bool continues = !task.has_start || !task.has_end || carried != nullptr;
-                scanner<Fold>& own = scanners[thread];
-                own.gather(task);
-                if (continues) own.sum_up();
-                if (is_chained) {
-                  in_turn([&] {
-                    if (continues) take_over(own, task);
-                  });
-                }
-                if (only_totals) return;
-                own.scan(continues);
-                own.write();
-              });
+  const auto task_at = [&](index_t step) {
+    step = lesser(step, tasks.size() - 1);
+    return tasks[job.direction.reverse ? tasks.size() - 1 - step : step];
+  };
+  const auto run_turn = [&](index_t turn, int thread, const auto& in_turn) {
+    scanner<Fold>& own = scanners[thread];
+    const index_t end = lesser((turn + 1) * each, tasks.size());
+    for (index_t step = turn * each; step < end; ++step) {
+      const scan_task task = task_at(step);
+      const bool continues = !task.has_start || !task.has_end || carried != nullptr;
+      own.gather(task, task_at(step + 1 < end ? step + 1 : (turn + threads) * each));
+      if (continues) own.sum_up();
+      if (is_chained) {
+        in_turn([&] {
+          if (continues) take_over(own, task);
+        });
+      }
+      if (only_totals) return;
+      own.scan(continues);
+      own.write();
+    }
+    end_streaming();
+  };
+  run_in_turn(options.dry ? 0 : turns, threads, options, run_turn);
   return {.executor = "cpu",
           .kernel = !offsets.empty() ? "scan ragged"
                     : way.runs_down  ? "scan across"
@@ -243,7 +269,7 @@ plan scan_with(Fold fold, const request& job, std::span<const index_t> offsets,
           .rows_per_thread = static_cast<int>(tasks.rows()),
           .tile = static_cast<int>(tasks.rows() * tasks.columns()),
           .split = tasks.parts(),
-          .grid = tasks.size(),
+          .grid = turns,
           .threads = threads,
           .scratch_bytes = threads * scanners[0].bytes()};
 }

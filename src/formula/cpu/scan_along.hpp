@@ -50,8 +50,10 @@ class row_pass {
   }
   template <bool Reverse, int Bytes>
   void take_registers() {
-    register_scan<Fold, Reverse, Bytes> scan(so_far());
-    const int count = lesser(left_ / scan.width, 32) * scan.width;
+    using registers = register_scan<Fold, Reverse, Bytes>;
+    const int count = lesser(left_ / registers::width, 32) * registers::width;
+    block_.ahead->keep_up(count);
+    registers scan(so_far());
     const index_t first = claim(count);
     T* const terms = block_.terms + first;
     for (int done = 0; done < count; done += scan.width) {
@@ -79,7 +81,8 @@ class row_pass {
                                   stretch,
                                   simd_step,
                                   nullptr,
-                                  {.reverse = block_.direction.reverse}};
+                                  {.reverse = block_.direction.reverse},
+                                  block_.ahead};
     state states[simd_step];
     total_down(turned, states);
     const state start = so_far();
@@ -129,9 +132,10 @@ void total_along(const scan_block<Fold>& given, state_of<Fold>* totals) {
         accumulator<Fold> total;
         total.start(Fold{});
         for (int k = 0; k < block.columns; k += most_lanes) {
-          add_lanes(Fold{}, total,
-                    lane_terms<value_of<Fold>>{block.terms + r * block.pitch + k, nullptr},
-                    lesser(block.columns - k, most_lanes), 0);
+          add_lanes(
+              Fold{}, total,
+              lane_terms<value_of<Fold>>{block.terms + r * block.pitch + k, nullptr, block.ahead},
+              lesser(block.columns - k, most_lanes), 0);
         }
         totals[r] = total.result(Fold{});
       }
@@ -156,6 +160,7 @@ index_t scan_together(const scan_block<Fold>& block, index_t top) {
   if (end == from) return top;
   const auto count = static_cast<int>(*end - *from);
   const index_t first = *from - *block.offsets;
+  block.ahead->keep_up(count);
   auto* const terms = block.terms + first;
   block.direction.reverse
       ? scan_short_rows<Fold, true>(terms, *from, count, {from + 1, end}, terms)

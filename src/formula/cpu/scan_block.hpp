@@ -5,6 +5,7 @@
 #include <tilefold/core/scan_job.hpp>
 
 #include "fold_down.hpp"
+#include "prefetcher.hpp"
 
 namespace tilefold::detail::engine {
 
@@ -21,6 +22,7 @@ struct scan_block {
   index_t pitch;           // from a row to the next; or where lanes run down, from a column
   const index_t* offsets;  // of ragged rows, or null
   tilefold::scan_options direction;
+  prefetcher* ahead;
 
   /// The place among `count` that the scan meets at a step.
   int place(int step, int count) const { return direction.reverse ? count - 1 - step : step; }
@@ -38,6 +40,7 @@ struct scan_block {
 /// around each term. Returns the states of all.
 template <class Fold, class Take>
 lane_states<Fold> pass_down(const scan_block<Fold>& block, index_t top, const Take& take) {
+  block.ahead->keep_up(index_t{block.columns} * simd_step);
   lane_states<Fold> own;
   for (int step = 0; step < block.columns; ++step) {
     const index_t first = block.place(step, block.columns) * block.pitch + top;

@@ -32,10 +32,10 @@ class register_scan {
   explicit register_scan(T earlier = Fold{}.identity()) {
     spread(Fold{}.identity(), none_);
     spread(earlier, earlier_);
-    open_ = none_;
+    open_ = picking_fold<Fold> ? earlier_ : none_;
   }
 
-  /// The state of the open row, without `earlier`.
+  /// The state of the open row, without `earlier` where that would count twice.
   T total() const { return static_cast<T>(open_[0]); }
 
   /// Scans the next register of one row, in place.
@@ -44,7 +44,7 @@ class register_scan {
     std::memcpy(&own, terms, sizeof own);
     for_each_distance([&](auto distance) {
       values behind = own;
-      shift(distance, behind, none_);
+      shift(distance, behind, picking_fold<Fold> ? own : none_);  // which needs no blend
       merge(behind, own);
     });
     values last = own;
@@ -52,7 +52,7 @@ class register_scan {
     merge(open_, own);
     merge(open_, last);
     open_ = last;
-    merge(earlier_, own);
+    if constexpr (!picking_fold<Fold>) merge(earlier_, own);
     std::memcpy(terms, &own, sizeof own);
   }
 
@@ -92,11 +92,22 @@ class register_scan {
     if constexpr (width > 4) f(std::integral_constant<int, 4>{});
     if constexpr (width > 8) f(std::integral_constant<int, 8>{});
   }
+  /// The lane, in the scan's order, whose state lane k follows at a distance; or -1. Shuffles
+  /// between groups of 16 bytes are slow, so those take only a group's last lane.
+  static constexpr int followed(int k, int distance) {
+    constexpr int group = 16 / sizeof(T);
+    if (distance < group) return k % group >= distance ? k - distance : -1;
+    return (k & distance) != 0 ? (k & -distance) - 1 : -1;
+  }
   template <int Distance, class Register>
   static void shift(std::integral_constant<int, Distance>, Register& lanes, const Register& fill) {
+    constexpr auto source = [](int k) {
+      constexpr int flip = Reverse ? width - 1 : 0;
+      const int from = followed(k ^ flip, Distance);
+      return from >= 0 ? from ^ flip : width + k;
+    };
     [&]<int... K>(std::integer_sequence<int, K...>) {
-      lanes = Reverse ? __builtin_shufflevector(lanes, fill, (K + Distance)...)
-                      : __builtin_shufflevector(fill, lanes, (K - Distance + width)...);
+      lanes = __builtin_shufflevector(lanes, fill, source(K)...);
     }(each_lane);
   }
   static void spread(T value, values& lanes) {
@@ -116,8 +127,10 @@ class register_scan {
     if constexpr (!picking_fold<Fold>) {
       right += left;
     } else {
-      const auto loses = same<Fold, min<T>> ? right >= left : right <= left;
-      right = (loses | (left != left)) ? left : right;  // NOLINT(misc-redundant-expression): NaN
+      const marks is_nan = right != right;  // NOLINT(misc-redundant-expression)
+      const values best =
+          same<Fold, min<T>> ? (right < left ? right : left) : (right > left ? right : left);
+      right = reinterpret_cast<values>(reinterpret_cast<marks>(best) | is_nan);
     }
   }
   static void merge_unless(const marks& started, const values& left, values& right) {
@@ -154,7 +167,7 @@ void scan_short_rows(const T* terms, index_t first, int count, std::span<const i
 /// Adds the terms of the rows between `cuts` to their totals, which lie `stride` apart.
 template <class Fold, class T>
 void fold_cut_lanes(accumulator<Fold>* total, index_t stride, const T* terms, index_t first,
-                    int count, std::span<const index_t> cuts) {
+                    int count, std::span<const index_t> cuts, prefetcher* ahead) {
   const auto add_each = [=](const auto& state_between) {
     accumulator<Fold>* next = total;
     int begin = 0;
@@ -168,9 +181,10 @@ void fold_cut_lanes(accumulator<Fold>* total, index_t stride, const T* terms, in
     if (std::ssize(cuts) * long_row < count) {
       return add_each([&](int begin, int end) {
         if (begin == end) return Fold{}.identity();
-        return fold_of_lanes(Fold{}, end - begin, [&](int k) { return terms[begin + k]; });
+        return fold_of_lanes(Fold{}, end - begin, [&](int k) { return terms[begin + k]; }, ahead);
       });
     }
+    ahead->keep_up(count);
     T up_to[most_lanes + 1];
     up_to[0] = Fold{}.identity();
     scan_short_rows<Fold, false>(terms, first, count, cuts, up_to + 1);

@@ -118,9 +118,11 @@ class filler {
   void fill(index_t share, index_t shares, range slice, total_of<T>* totals) {
     const pair_share own = share_of_pairs(job_.rows, job_.columns, share, shares);
     items_.walk(own.outer, own.inner, [&](segments, int count) {
+      items_.ahead()->keep_up(count);
       place_(items_(job_.key),
              job_.where == no_node ? everywhere_.data() : items_(job_.where).of<flag>(), count,
              firsts_.data());
+      items_.ahead()->keep_up(count);
       if (job_.is_box()) {
         add_each(firsts_.data(), count, width_ - 1, slice, totals, dense, [](int) { return 1; });
       } else if (is_narrow_) {

@@ -1,7 +1,7 @@
 #include "stage.hpp"
 
 #include "../device/arithmetic.hpp"
-#include "copy.hpp"
+#include "prefetcher.hpp"
 #include "wide.hpp"
 
 namespace tilefold::detail::engine {
@@ -196,12 +196,13 @@ void stage::repeat(id n, const lanes& from, int count, int times) {
   });
 }
 
-void stage::run(segments layout, tile_shift next) {
+void stage::run(segments layout, prefetcher* ahead) {
   int count = 0;
   for (const segment& run : layout) count += run.count;
   const auto blocks = static_cast<int>(ceil_div(count, simd_step));
   for (const auto& [step, n, x, y, z, components] : program_) {
-    step == nullptr ? compute(n, layout, count, next)
+    if (ahead != nullptr && step != nullptr) ahead->keep_up(index_t{count} * components);
+    step == nullptr ? compute(n, layout, count, ahead)
                     : step({slots_[n], slots_[x], slots_[y], slots_[z], components, blocks});
   }
 }
@@ -226,7 +227,7 @@ void stage::run_at(const int* indices, int shift, int count) {
         });
       });
     } else {
-      compute(n, {}, count, {});
+      compute(n, {}, count, nullptr);
     }
   }
 }
@@ -242,7 +243,7 @@ lanes stage::whole(id n) {
   return to;
 }
 
-void stage::compute(id n, segments layout, int count, tile_shift next) {
+void stage::compute(id n, segments layout, int count, prefetcher* ahead) {
   const node& step = nodes_[n];
   const lanes& to = slots_[n];
   with_kind(step.type, [&]<class T>(T) {
@@ -254,7 +255,7 @@ void stage::compute(id n, segments layout, int count, tile_shift next) {
                                                                 : step.bits));
         return;
       case operation::element:
-        return load<T>(n, layout, count, next);
+        return load<T>(n, layout, count, ahead);
       case operation::look_up:
         return look_up<T>(n, count);
       case operation::pack:
@@ -282,28 +283,23 @@ void stage::compute(id n, segments layout, int count, tile_shift next) {
 }
 
 template <class T>
-void stage::load(id n, segments layout, int count, tile_shift next) {
+void stage::load(id n, segments layout, int count, prefetcher* ahead) {
   const tile_strides strides{nodes_.stride_of(n, index_ == index_i ? index_j : index_i),
                              nodes_.stride_of(n, index_), nodes_.component_stride_of(n)};
   lanes& to = slots_[n] = own_lanes(n);
   const int components = nodes_[n].components();
   const named_array& items = nodes_.arrays[nodes_[n].source];
-  constexpr index_t cached_items = 1 << 18;
-  const index_t ahead = items.size() > cached_items ? strides.offset_of(next) : 0;
   with_source<T>(items, [&]<class Stored>(const Stored* first) {
     for_each_block(layout, to, components, strides,
                    [&](index_t offset, int lane, const copied_axes& axes) {
-                     if (ahead != 0) {
-                       prefetch_block(bit_cast<index_t>(first + offset) + ahead * bytes_of<Stored>,
-                                      bytes_of<Stored>, axes);
-                     }
                      if constexpr (same<Stored, T>) {
                        if (components == 1 && can_be_lanes(axes, count, items, offset)) {
                          to.data = bit_cast<std::byte*>(first + offset);
                          return;
                        }
-                       copy_block(first + offset, to.of<T>() + lane, axes);
+                       copy_block(first + offset, to.of<T>() + lane, axes, ahead);
                      } else {
+                       if (ahead != nullptr) ahead->keep_up(index_t{count} * components);
                        convert_block(first + offset, to.of<T>() + lane, axes);
                      }
                    });

@@ -15,10 +15,7 @@ struct segment {
 };
 using segments = std::span<const segment>;
 
-/// From a tile to the one that will likely follow it, along a segment's two indices.
-struct tile_shift {
-  index_t outer = 0, own = 0;
-};
+class prefetcher;
 
 class stage {
  public:
@@ -27,6 +24,8 @@ class stage {
 
   /// The nodes that outer stages must give it.
   const std::vector<id>& given() const { return part_.given; }
+  /// And those that it computes.
+  const std::vector<id>& computed() const { return part_.computed; }
   /// Of its tiles, for each lane.
   index_t bytes() const { return bytes_; }
   void allocate(int length);
@@ -38,8 +37,8 @@ class stage {
   /// Gives a node the first `count` lanes of `from`, `times` over.
   void repeat(id n, const lanes& from, int count, int times);
 
-  /// It prefetches what the `next` tile loads.
-  void run(segments layout, tile_shift next = {});
+  /// `ahead` hears of its work.
+  void run(segments layout, prefetcher* ahead = nullptr);
   /// Whether it loads nothing at its index, so that lanes can take any values of that.
   bool only_counts() const;
   /// For such a stage: lane k has the index `indices[k] + shift`, which fits an int.
@@ -57,9 +56,9 @@ class stage {
 
   instruction instruction_for(id n) const;
   lanes own_lanes(id n) const;
-  void compute(id n, segments layout, int count, tile_shift next);
+  void compute(id n, segments layout, int count, prefetcher* ahead);
   template <class T>
-  void load(id n, segments layout, int count, tile_shift next);
+  void load(id n, segments layout, int count, prefetcher* ahead);
   template <class T>
   void look_up(id n, int count);
 

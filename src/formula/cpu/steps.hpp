@@ -103,6 +103,8 @@ void sum_components(const operands& given) {
       int block = 0;
       for (; shares && block + together <= on.blocks; block += together)
         sum_run<together, Arity, T, F>(shared, first, end, block);
+      for (; block + together <= on.blocks; block += together)
+        sum_run<together, Arity, T, F>(on, first, end, block);
       for (; block < on.blocks; ++block) sum_run<1, Arity, T, F>(on, first, end, block);
     }
   });

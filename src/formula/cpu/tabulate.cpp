@@ -18,7 +18,9 @@ plan tabulate_on_cpu(const request& job, const cpu_options& wanted) {
   const plan chosen = tasks.describe(way.runs_down ? "table across" : "table", length, 0, options);
 
   const result& out = job.results[0];
-  const bool streams = is_streamed(out.to);
+  bool streams = false;
+  for (walker& tiles : walkers)
+    streams = tiles.will_write(out, lesser<index_t>(own.end, tiles.window()));
   run_tasks(options.dry ? 0 : chosen.grid, chosen.threads, [&](index_t task) {
     walker& tiles = walkers[thread_number(chosen.threads)];
     range rows = tasks.rows_of(task);
@@ -27,7 +29,7 @@ plan tabulate_on_cpu(const request& job, const cpu_options& wanted) {
     tiles.walk(rows, columns, [&](segments layout, int) {
       with_number(job.term_kind(), [&]<class T>(T) {
         store_tile(layout, tiles(job.term), job.components(), out.to.first<T>(),
-                   way.strides(out, job.components()), 0, streams);
+                   way.strides(out, job.components()), 0, tiles.ahead(), streams);
       });
     });
     if (streams) end_streaming();

@@ -3,12 +3,21 @@
 #include <tilefold/cpu/tile.hpp>
 
 namespace tilefold::detail::engine {
+namespace {
 
-int tile_lanes(index_t bytes) {
+bool loads_long_vectors(const graph& nodes, const stage& of) {
+  return std::ranges::any_of(of.computed(), [&](id n) {
+    return nodes[n].does == operation::element && nodes[n].width > simd_step;
+  });
+}
+
+}  // namespace
+
+int tile_lanes(index_t bytes, bool loads_vectors) {
   constexpr index_t cached_bytes = 320 << 10;  // which a second-level cache holds
   check_tile_bytes(bytes);
-  return greater(power_of_two_below(cached_bytes / greater<index_t>(bytes, 1), most_lanes),
-                 int{simd_step});
+  const int most = power_of_two_below(cached_bytes / greater<index_t>(bytes, 1), most_lanes);
+  return greater(loads_vectors ? lesser(most, most_lanes / 4) : most, int{simd_step});
 }
 
 // Ragged rows share no column, so what depends on j alone stays in their inner stage.
@@ -16,6 +25,7 @@ walker::walker(const request& job, std::vector<id> roots, std::span<const index_
                course way)
     : job_(job),
       offsets_(offsets),
+      way_(way),
       own_(way.runs_down ? index_i : index_j),
       outer_(way.runs_down ? index_j : index_i),
       inner_(job.nodes, std::move(roots), own_, offsets.empty() ? on_i | on_j : on_j),
@@ -25,14 +35,39 @@ walker::walker(const request& job, std::vector<id> roots, std::span<const index_
       along_own_(job.nodes, of_own_, own_, on_index(own_)),
       once_(
           computed_once(job.nodes, given_that_depend_on({&inner_, &along_outer_, &along_own_}, 0))),
-      length_(tile_lanes(inner_.bytes() + along_outer_.bytes() + along_own_.bytes())),
+      length_(tile_lanes(inner_.bytes() + along_outer_.bytes() + along_own_.bytes(),
+                         loads_long_vectors(job.nodes, inner_))),
       window_(greater(length_ / way.abreast & -simd_step, lesser(way.least_window, length_))) {
   layout_.resize(length_);
+  watch_loads(inner_, on_i | on_j);
+  watch_loads(along_own_, on_index(own_));
+  watch_loads(along_outer_, on_index(outer_));
   for (stage* one : {&inner_, &along_outer_, &along_own_}) {
     one->allocate(length_);
     const segment all{0, 0, length_, 0};
     for (const id n : given_that_depend_on({one}, 0)) one->spread(n, once_[n], {&all, 1});
   }
+}
+
+void walker::watch_loads(const stage& of, int indices) {
+  for (const id n : of.computed()) {
+    const node& read = job_.nodes[n];
+    if (read.does != operation::element) continue;
+    ahead_.watch(job_.nodes.arrays[read.source], indices,
+                 {job_.nodes.stride_of(n, outer_), job_.nodes.stride_of(n, own_),
+                  job_.nodes.component_stride_of(n)},
+                 read.components());
+  }
+}
+
+bool walker::will_write(const result& out, index_t runs) {
+  const tile_strides to = way_.strides(out, job_.components());
+  const index_t bytes = out.to.bytes();
+  if (out.to.size() * bytes >= 32 << 20 && job_.components() == 1 && to.own == 1 &&
+      (runs * bytes >= 1024 || to.outer == runs))
+    return true;
+  ahead_.watch(out.to, on_i | on_j, to, job_.components());
+  return false;
 }
 
 std::vector<id> walker::given_that_depend_on(std::initializer_list<const stage*> stages,
@@ -50,12 +85,44 @@ void walker::walk(range rows, range columns, const taker& take) {
   for (index_t top = outer.begin; top < outer.end && !job_.stops(); top += length_) {
     const range block{top, lesser(top + length_, outer.end)};
     const segment all{0, top, static_cast<int>(block.end - top), 0};
-    along_outer_.run({&all, 1}, {.own = all.count});
+    expect({{block.end, block.end + all.count}, own}, on_index(outer_));
+    along_outer_.run({&all, 1}, &ahead_);
     offsets_.empty() ? walk_dense(block, own, take) : walk_ragged(block, own, take);
   }
 }
 
+void walker::walk(range rows, range columns, const taker& take, range next_rows,
+                  range next_columns) {
+  rounds_are_tiles_ = false;
+  ahead_.end_round();
+  ahead_.expect(own_ == index_i ? area{next_columns, next_rows} : area{next_rows, next_columns});
+  walk(rows, columns, take);
+}
+
+/// Follows memory through the windows of one outer value, and then of the next.
+void walker::walk_along(range outer, range own, const taker& take) {
+  const auto window_from = [&](index_t left) {
+    return range{left, lesser(left + window_, own.end)};
+  };
+  for (index_t at = outer.begin; at < outer.end && !job_.stops(); ++at) {
+    count_done(own.end - own.begin);
+    for (index_t left = own.begin; left < own.end; left += window_) {
+      const auto width = static_cast<int>(window_from(left).end - left);
+      layout_[0] = {at, left, width, static_cast<int>(at - outer.begin)};
+      flush(1, width,
+            left + width < own.end ? area{{at, at + 1}, window_from(left + width)}
+                                   : area{{at + 1, at + 2}, window_from(own.begin)},
+            take);
+    }
+  }
+}
+
 void walker::walk_dense(range outer, range own, const taker& take) {
+  if (of_own_.empty() && way_.abreast == 1 && job_.order == 0 && own.end - own.begin > window_) {
+    const index_t rest = (own.end - own.begin) % window_;  // which share tiles, if they are few
+    const index_t end = 2 * rest > window_ ? own.end : own.end - rest;
+    walk_along(outer, {std::exchange(own.begin, end), end}, take);
+  }
   const int order = own_ == index_i ? -job_.order : job_.order;
   const index_t outer_extent = own_ == index_i ? job_.columns : job_.rows;
   for (index_t left = own.begin; left < own.end && !job_.stops(); left += window_) {
@@ -65,7 +132,9 @@ void walker::walk_dense(range outer, range own, const taker& take) {
     count_done((outer.end - outer.begin) * width);
     if (top >= bottom) continue;
     const segment all{0, left, width, 0};
-    along_own_.run({&all, 1}, {.own = width});
+    const range after{left + width, left + width + width};
+    expect({outer, after}, on_index(own_));
+    along_own_.run({&all, 1}, &ahead_);
     const auto together = static_cast<int>(lesser<index_t>(length_ / width, bottom - top));
     for (const id n : of_own_) inner_.repeat(n, along_own_[n], width, together);
     const bool moves_on = left + width < own.end || outer.end - outer.begin == outer_extent;
@@ -76,7 +145,8 @@ void walker::walk_dense(range outer, range own, const taker& take) {
         layout_[at - first] = {at, left, width, static_cast<int>(at - outer.begin)};
       const auto used = static_cast<int>(end - first);
       flush(used, used * width,
-            end == bottom && moves_on ? tile_shift{top - first, width} : tile_shift{end - first, 0},
+            end == bottom && moves_on ? area{{top, top + together}, after}
+                                      : area{{end, end + together}, {left, left + width}},
             take);
     }
   }
@@ -85,6 +155,11 @@ void walker::walk_dense(range outer, range own, const taker& take) {
 void walker::walk_ragged(range rows, range columns, const taker& take) {
   int used = 0;
   int count = 0;
+  const auto flush_all = [&] {
+    const index_t next = layout_[0].first + count;
+    flush(used, count, {{0, 1}, {next, next + count}}, take);
+    used = count = 0;
+  };
   for (index_t i = rows.begin; i < rows.end; ++i) {
     const index_t end = lesser(offsets_[i + 1], columns.end);
     for (index_t first = greater(offsets_[i], columns.begin); first < end;) {
@@ -92,21 +167,26 @@ void walker::walk_ragged(range rows, range columns, const taker& take) {
       layout_[used++] = {i, first, more, static_cast<int>(i - rows.begin)};
       first += more;
       count += more;
-      if (count == length_)
-        flush(std::exchange(used, 0), std::exchange(count, 0), {.own = length_}, take);
+      if (count == length_) flush_all();
     }
   }
   count_done(lesser(offsets_[rows.end], columns.end) -
              greater(offsets_[rows.begin], columns.begin));
-  if (count > 0) flush(used, count, {.own = count}, take);
+  if (count > 0) flush_all();
 }
 
-void walker::flush(int used, int count, tile_shift next, const taker& take) {
+void walker::flush(int used, int count, const area& next, const taker& take) {
   if (job_.stops()) return;
   const segments layout(layout_.data(), used);
   for (const id n : of_outer_) inner_.spread(n, along_outer_[n], layout);
-  inner_.run(layout, next);
+  expect(next, on_i | on_j);
+  inner_.run(layout, &ahead_);
   take(layout, count);
+  if (rounds_are_tiles_) ahead_.end_round();
+}
+
+void walker::expect(const area& next, int indices) {
+  if (rounds_are_tiles_) ahead_.expect(next, indices);
 }
 
 void walker::count_done(index_t items) const {

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "course.hpp"
+#include "prefetcher.hpp"
 
 namespace tilefold::detail::engine {
 
@@ -18,8 +19,17 @@ class walker {
 
   /// The most lanes in a tile.
   int length() const { return length_; }
+  /// And in a dense segment.
+  int window() const { return window_; }
   /// A dense segment starts a whole number of SIMD steps into its range.
   void walk(range rows, range columns, const taker& take);
+  /// The same for a caller whose work goes on after the walk. All of that work overlaps with
+  /// fetching the next walk's rows and columns.
+  void walk(range rows, range columns, const taker& take, range next_rows, range next_columns);
+  /// Prepares to write a matrix, in `runs` of so many neighbouring lanes. Returns whether to stream
+  /// it, since it will leave the cache before anything reads it.
+  bool will_write(const result& out, index_t runs);
+  prefetcher* ahead() { return &ahead_; }
   /// A root, in the tile that is being taken.
   lanes operator()(id root) { return inner_.whole(root); }
   const stage& inner() const { return inner_; }
@@ -27,13 +37,17 @@ class walker {
  private:
   std::vector<id> given_that_depend_on(std::initializer_list<const stage*> stages,
                                        int indices) const;
+  void watch_loads(const stage& of, int indices);
   void walk_dense(range outer, range own, const taker& take);
+  void walk_along(range outer, range own, const taker& take);
   void walk_ragged(range rows, range columns, const taker& take);
-  void flush(int used, int count, tile_shift next, const taker& take);
+  void flush(int used, int count, const area& next, const taker& take);
+  void expect(const area& next, int indices);
   void count_done(index_t items) const;
 
   const request& job_;
   std::span<const index_t> offsets_;
+  course way_;
   id own_, outer_;
   stage inner_;
   std::vector<id> of_outer_, of_own_;
@@ -41,13 +55,16 @@ class walker {
   int length_;
   int window_;                   // lanes that each outer value takes before any takes more
   std::vector<segment> layout_;  // of which a tile uses the first few
+  prefetcher ahead_;
+  bool rounds_are_tiles_ = true;
 };
 
 /// A walker for each thread that may run, since a task must not throw.
 std::vector<walker> walkers_for(const request& job, const std::vector<id>& roots,
                                 std::span<const index_t> offsets, course way, int threads);
 
-/// The lanes in a tile whose values take `bytes` each.
-int tile_lanes(index_t bytes);
+/// The lanes in a tile whose values take `bytes` each. One that loads long vectors is shorter, so
+/// that they and the next tile's stay close.
+int tile_lanes(index_t bytes, bool loads_vectors = false);
 
 }  // namespace tilefold::detail::engine
