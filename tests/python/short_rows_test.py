@@ -154,6 +154,13 @@ def test_folds_that_take_several_columns_at_once(dtype, fold):
         assert_allclose(found, exact, rtol=1e-5)
 
 
+@pytest.mark.parametrize("width", [8, 300])
+def test_a_variance_that_overflows_is_infinite(width):
+    x = np.full((64, width), 1e38, np.float32)
+    x[:, 0] = 0
+    assert_array_equal(tf.reduce("x[i, j]", {"x": x}, fold="var", device="cpu"), np.inf)
+
+
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize("fold", ["argmin", "argmax"])
 @pytest.mark.parametrize(("width", "order"), [(3, "C"), (47, "C"), (128, "F"), (700, "F")])

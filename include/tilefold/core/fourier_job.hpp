@@ -62,8 +62,8 @@ struct fourier_choice {
   const char* reason;
 };
 
-/// Below these sizes, making the twiddles takes longer than using them saves. Both paths start at
-/// as many samples, so two even axes need only the loops of even times.
+/// Below these sizes, making the twiddles takes longer than using them saves. With two even axes,
+/// both paths start at as many samples, so those need only the loops of even times.
 struct fewest_for_twiddles {
   index_t even_times = 6, given_frequencies = 1;
   index_t even_frequencies = 4, given_times = 6;

@@ -129,7 +129,7 @@ void regroup(const T* from, T* to, copied_axis member, index_t groups) {
   }
 }
 
-/// Reads every second element. The last is read alone, since nothing may lie behind it.
+/// Reads every second element. The last is read alone, since the array may end there.
 template <class T>
 void thin_run(const T* from, T* to, index_t count, prefetcher& ahead) {
   using row [[gnu::vector_size(32)]] = T;

@@ -107,6 +107,10 @@ void add_lanes(mean<T> fold, accumulator<mean<T>>& total, lane_terms<T> terms, i
              fold_of_lanes(sum<T>{}, count, [&](int k) { return terms.values[k]; }, terms.ahead)});
 }
 
+/// Scales the terms of a mean, so that their sum overflows no sooner than they do.
+template <class T>
+inline constexpr T lane_share = T{1} / most_lanes;
+
 template <class T>
 void add_lanes(var<T> fold, accumulator<var<T>>& total, lane_terms<T> terms, int count, index_t) {
   const int present = count_present(terms, count);
@@ -115,9 +119,10 @@ void add_lanes(var<T> fold, accumulator<var<T>>& total, lane_terms<T> terms, int
   const auto apart = [&](int k, T mean) {
     return scalar::zero_unless(terms.present[k] != 0, (terms.values[k] - origin) - mean);
   };
-  const T mean = fold_of_lanes(
-                     sum<T>{}, count, [&](int k) { return apart(k, 0); }, terms.ahead) /
-                 static_cast<T>(present);
+  const T mean =
+      fold_of_lanes(
+          sum<T>{}, count, [&](int k) { return apart(k, 0) * lane_share<T>; }, terms.ahead) /
+      (static_cast<T>(present) * lane_share<T>);
   const T squares = fold_of_lanes(
       sum<T>{}, count, [&](int k) { return apart(k, mean) * apart(k, mean); }, terms.ahead);
   total.add_run(fold, {present, origin, mean, squares});

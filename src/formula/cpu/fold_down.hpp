@@ -174,9 +174,10 @@ class lane_states<var<T>> {
       const T first = origins[k];
       origins[k] = counts[k] == 0 ? value : first;
       counts[k] += scalar::zero_unless(is_present, T{1});
-      means[k] += scalar::zero_unless(is_present, value - origins[k]);
+      means[k] += scalar::zero_unless(is_present, value - origins[k]) * lane_share<T>;
     });
-    simd_for(simd_step, [&](int k) { means[k] /= greater(counts[k] - counts_[k], T{1}); });
+    simd_for(simd_step,
+             [&](int k) { means[k] /= greater(counts[k] - counts_[k], T{1}) * lane_share<T>; });
     columns.for_each([&](int k, T value, bool is_present) {
       const T apart = scalar::zero_unless(is_present, (value - origins[k]) - means[k]);
       squares[k] += apart * apart;

@@ -15,7 +15,7 @@ void prefetcher::watch(const named_array& items, int indices, tile_strides strid
 }
 
 void prefetcher::queue(const area& next, int indices) {
-  for (watched& one : arrays_) {
+  for (tracked_array& one : arrays_) {
     if (indices == 0 || indices == one.indices) expected_ += one.cover(next);
   }
   if (expected_ > fetched_) due_ = 0;
@@ -42,17 +42,17 @@ void prefetcher::settle() {
 
 void prefetcher::fetch(index_t lines) {
   fetched_ += lines;
-  for (watched& one : arrays_) lines -= one.fetch(lines);
+  for (tracked_array& one : arrays_) lines -= one.fetch(lines);
 }
 
-void prefetcher::watched::find_lines(index_t outer, index_t own) {
+void prefetcher::tracked_array::find_lines(index_t outer, index_t own) {
   outer_extent = outer;
   own_extent = own;
-  lowest = 0;
+  low_offset = 0;
   lines = {{{components, strides.component}, {own, strides.own}, {outer, strides.outer}}};
   for (auto& [count, stride] : lines) {
     stride *= count > 1 ? bytes : 0;
-    if (stride < 0) lowest += (count - 1) * std::exchange(stride, -stride);
+    if (stride < 0) low_offset += (count - 1) * std::exchange(stride, -stride);
   }
   std::ranges::sort(lines, {}, &axis::stride);
   // The axes that skip no line become one run.
@@ -68,19 +68,19 @@ void prefetcher::watched::find_lines(index_t outer, index_t own) {
 }
 
 /// Returns the number of lines.
-index_t prefetcher::watched::cover(const area& all) {
+index_t prefetcher::tracked_array::cover(const area& all) {
   const index_t outer = all.outer.end - all.outer.begin;
   const index_t own = all.own.end - all.own.begin;
   if (outer != outer_extent || own != own_extent) find_lines(outer, own);
-  next = start =
-      address + lowest + (all.outer.begin * strides.outer + all.own.begin * strides.own) * bytes;
+  next = start = address + low_offset +
+                 (all.outer.begin * strides.outer + all.own.begin * strides.own) * bytes;
   left_in_run = lines[0].count;
   second = third = 0;
   return lines[0].count * lines[1].count * lines[2].count;
 }
 
 /// Returns how many it had.
-index_t prefetcher::watched::fetch(index_t most) {
+index_t prefetcher::tracked_array::fetch(index_t most) {
   index_t done = 0;
   while (done < most && left_in_run > 0) {
     const index_t count = lesser(most - done, left_in_run);

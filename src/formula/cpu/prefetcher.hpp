@@ -40,13 +40,14 @@ class alignas(128) prefetcher {  // apart in the cache from another thread's
   struct axis {
     index_t count, stride;
   };
-  struct alignas(128) watched {
+  struct alignas(128) tracked_array {
     index_t address;
     index_t bytes;
     int indices, components;
     tile_strides strides;
-    // The lines of an area of these extents, in runs, from `lowest` bytes past its first element.
-    index_t outer_extent = -1, own_extent = -1, lowest = 0;
+    // The lines of an area of these extents, in runs, from `low_offset` bytes past its first
+    // element.
+    index_t outer_extent = -1, own_extent = -1, low_offset = 0;
     std::array<axis, 3> lines{};
     // What is left of those: the rest of one run, and the runs after it.
     index_t start = 0, next = 0, left_in_run = 0, second = 0, third = 0;
@@ -61,7 +62,7 @@ class alignas(128) prefetcher {  // apart in the cache from another thread's
   __attribute__((noinline)) void settle();
   void fetch(index_t lines);
 
-  std::vector<watched> arrays_;
+  std::vector<tracked_array> arrays_;
   index_t expected_ = 0, fetched_ = 0;  // lines, in this round
   index_t work_ = 0;
   float lines_per_work_ = 1, work_per_line_ = 1;  // in the last round

@@ -97,7 +97,8 @@ const index_t* first_from(const index_t* next, const index_t* end, index_t least
 
 course course_of_reduction(const request& job) {
   if (job.keep > 0 || job.score != no_node || !job.segments.empty()) return course_for(job, 0);
-  // A row of any other fold takes long to end.
+  // A reduction turns only its input, so that still pays at the limit itself. A row of any but the
+  // plain folds takes long to end, which doubles the limit.
   const bool are_plain = std::ranges::all_of(
       job.results, [](const result& out) { return out.fold <= fold_kind::max; });
   return course_for(job, are_plain ? narrow_row + 1 : 2 * narrow_row + 1);
@@ -214,7 +215,7 @@ plan reduce_on_cpu(const request& job, std::span<const index_t> offsets,
   if (offsets.empty() && job.segments.empty()) {
     const bool are_apart = !way.runs_down && way.abreast == 1 && !shares_columns(job);
     const index_t task_rows = are_apart
-                                  ? task_terms / (job.columns + 1)  // one stretch of memory
+                                  ? ceil_div(task_terms, job.columns + 1)  // one stretch of memory
                                   : round_up(rows_in_task(columns), way.runs_down ? length : 1);
     return run_blocks({{0, job.rows}, columns, task_rows, 0});
   }

@@ -37,7 +37,9 @@ class scan_tasks {
     if (parts_ > 1 || job.carried || shares_columns(job)) return;
     // Whole rows wait for no other block, so theirs can fit the first-level cache.
     const index_t fitting = index_t{2} * most_lanes / (columns_ * job.components());
-    const index_t least = !way.runs_down ? way.abreast : way.abreast > 1 ? 2 * simd_step : 512;
+    const index_t least = !way.runs_down    ? way.abreast
+                          : way.abreast > 1 ? index_t{2} * simd_step
+                                            : 512;
     rows_ =
         lesser(rows_, greater(way.runs_down ? fitting & -index_t{2 * simd_step} : fitting, least));
     in_a_turn_ = greater<index_t>(capacity / (rows_ * columns_), 1);

@@ -127,10 +127,9 @@ class register_scan {
     if constexpr (!picking_fold<Fold>) {
       right += left;
     } else {
-      const marks is_nan = right != right;  // NOLINT(misc-redundant-expression)
       const values best =
           same<Fold, min<T>> ? (right < left ? right : left) : (right > left ? right : left);
-      right = reinterpret_cast<values>(reinterpret_cast<marks>(best) | is_nan);
+      right = right != right ? right : best;  // NOLINT(misc-redundant-expression): NaN
     }
   }
   static void merge_unless(const marks& started, const values& left, values& right) {

@@ -75,16 +75,14 @@ constexpr int wide_weight = 4;
 template <class T>
 void add_run(const T* terms, int count, total_of<T>* totals) {
   const auto add = [&](index_t k) { totals[k] = added<total_of<T>>(totals[k], terms[k]); };
-  index_t done = 0;
-  const auto add_next = [&]<int Count>() {
-    simd_each<Count>([&](int k) { add(done + k); });
-    done += Count;
+  const auto add_from = [&]<int Count>(index_t first) {
+    simd_each<Count>([&](int k) { add(first + k); });
   };
-  while (done + 16 <= count) add_next.template operator()<16>();
-  if ((count & 8) != 0) add_next.template operator()<8>();
-  if ((count & 4) != 0) add_next.template operator()<4>();
-  if ((count & 2) != 0) add_next.template operator()<2>();
-  if ((count & 1) != 0) add(done);
+  for (index_t first = 0; first + 16 <= count; first += 16) add_from.template operator()<16>(first);
+  if ((count & 8) != 0) add_from.template operator()<8>(count & -16);
+  if ((count & 4) != 0) add_from.template operator()<4>(count & -8);
+  if ((count & 2) != 0) add_from.template operator()<2>(count & -4);
+  if ((count & 1) != 0) add(count - 1);
 }
 
 /// One thread's interpreter for a scatter. Where the term depends on k, the windows of a tile of

@@ -60,11 +60,11 @@ void walker::watch_loads(const stage& of, int indices) {
   }
 }
 
-bool walker::will_write(const result& out, index_t runs) {
+bool walker::will_write(const result& out, index_t run_length) {
   const tile_strides to = way_.strides(out, job_.components());
   const index_t bytes = out.to.bytes();
   if (out.to.size() * bytes >= 32 << 20 && job_.components() == 1 && to.own == 1 &&
-      (runs * bytes >= 1024 || to.outer == runs))
+      (run_length * bytes >= 1024 || to.outer == run_length))
     return true;
   ahead_.watch(out.to, on_i | on_j, to, job_.components());
   return false;
@@ -100,7 +100,7 @@ void walker::walk(range rows, range columns, const taker& take, range next_rows,
 }
 
 /// Follows memory through the windows of one outer value, and then of the next.
-void walker::walk_along(range outer, range own, const taker& take) {
+void walker::walk_in_order(range outer, range own, const taker& take) {
   const auto window_from = [&](index_t left) {
     return range{left, lesser(left + window_, own.end)};
   };
@@ -119,9 +119,9 @@ void walker::walk_along(range outer, range own, const taker& take) {
 
 void walker::walk_dense(range outer, range own, const taker& take) {
   if (of_own_.empty() && way_.abreast == 1 && job_.order == 0 && own.end - own.begin > window_) {
-    const index_t rest = (own.end - own.begin) % window_;  // which share tiles, if they are few
+    const index_t rest = (own.end - own.begin) % window_;  // short ends share tiles, below
     const index_t end = 2 * rest > window_ ? own.end : own.end - rest;
-    walk_along(outer, {std::exchange(own.begin, end), end}, take);
+    walk_in_order(outer, {std::exchange(own.begin, end), end}, take);
   }
   const int order = own_ == index_i ? -job_.order : job_.order;
   const index_t outer_extent = own_ == index_i ? job_.columns : job_.rows;
@@ -140,7 +140,6 @@ void walker::walk_dense(range outer, range own, const taker& take) {
     const bool moves_on = left + width < own.end || outer.end - outer.begin == outer_extent;
     for (index_t first = top; first < bottom; first += together) {
       const index_t end = lesser(first + together, bottom);
-
       for (index_t at = first; at < end; ++at)
         layout_[at - first] = {at, left, width, static_cast<int>(at - outer.begin)};
       const auto used = static_cast<int>(end - first);

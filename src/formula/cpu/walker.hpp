@@ -26,9 +26,9 @@ class walker {
   /// The same for a caller whose work goes on after the walk. All of that work overlaps with
   /// fetching the next walk's rows and columns.
   void walk(range rows, range columns, const taker& take, range next_rows, range next_columns);
-  /// Prepares to write a matrix, in `runs` of so many neighbouring lanes. Returns whether to stream
+  /// Prepares to write a matrix, in runs of so many neighbouring lanes. Returns whether to stream
   /// it, since it will leave the cache before anything reads it.
-  bool will_write(const result& out, index_t runs);
+  bool will_write(const result& out, index_t run_length);
   prefetcher* ahead() { return &ahead_; }
   /// A root, in the tile that is being taken.
   lanes operator()(id root) { return inner_.whole(root); }
@@ -39,7 +39,7 @@ class walker {
                                        int indices) const;
   void watch_loads(const stage& of, int indices);
   void walk_dense(range outer, range own, const taker& take);
-  void walk_along(range outer, range own, const taker& take);
+  void walk_in_order(range outer, range own, const taker& take);
   void walk_ragged(range rows, range columns, const taker& take);
   void flush(int used, int count, const area& next, const taker& take);
   void expect(const area& next, int indices);
