@@ -14,9 +14,10 @@ join_sources(pieces pieces.cpp cpu/workplace.cpp pieces/budget.cpp pieces/of_for
 add_library(formula_host OBJECT ${front} ${interpreter} ${pieces} cpu/scan.cpp cpu/fourier.cpp)
 target_link_libraries(formula_host PUBLIC tilefold tilefold::fftw)
 target_include_directories(formula_host PUBLIC .)
-# GCC would make SIMD loops scalar by jamming them, and turn their copies into moves of 16 bytes.
+# GCC would make SIMD loops scalar by jamming them, and turn their copies into moves of 16 bytes. Where it
+# knows a callee's registers, it would leave out the vzeroupper before a call from AVX code to SSE code.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  target_compile_options(formula_host PRIVATE -fno-loop-unroll-and-jam -fno-tree-loop-distribute-patterns)
+  target_compile_options(formula_host PRIVATE -fno-loop-unroll-and-jam -fno-tree-loop-distribute-patterns -fno-ipa-ra)
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     target_compile_options(formula_host PRIVATE -mmove-max=256 -mstore-max=256)
   endif()
