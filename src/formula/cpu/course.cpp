@@ -20,7 +20,6 @@ course course_for(const request& job, index_t narrow) {
     count(out.row_stride, out.column_stride, out.to.bytes() * job.components());
   }
 
-  constexpr index_t few_rows = 32;
   constexpr index_t few_sources = most_lanes / 2 + 1;  // with no matrix, a turn costs nothing
   if (narrow > 0 && lie_down + lie_along == 0) narrow = few_sources;
   const bool runs_down = narrow > 0 && job.rows >= few_rows &&

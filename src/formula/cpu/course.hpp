@@ -26,6 +26,8 @@ struct course {
 
 /// Columns below which a row takes longer to start and end than to turn.
 inline constexpr index_t narrow_row = 32;
+/// Rows below which lanes never run down.
+inline constexpr index_t few_rows = 32;
 
 /// Lanes follow the memory of the call's matrices, unless that axis is short. A row is short below
 /// `narrow` columns; with 0, lanes never run down.

@@ -4,14 +4,15 @@
 #include <tilefold/cpu/row_tasks.hpp>
 
 #include "calls.hpp"
-#include "fold_down.hpp"
+#include "fold_weights.hpp"
 #include "keep_best.hpp"
 #include "scan_registers.hpp"
 
 namespace tilefold::detail::engine {
 
 /// `present` is null where every term is. The `partners` of the values are a softmax's scores, or
-/// what a sum multiplies them by, if there is either.
+/// what a sum multiplies them by, if there is either. Where lanes run down, they are the outer
+/// stage's, with a lane for each column.
 struct tile_terms {
   lanes values, partners;
   const flag* present;
@@ -113,7 +114,8 @@ class folder_of final : public folder {
     if constexpr (weighs) {
       add_weighted(own.rows.data(), top, layout, terms);
     } else if (terms.partners.data != nullptr) {
-      add_products(own.rows.data(), top, layout, terms);
+      runs_down ? add_products_down(own.lanes.data(), top, layout, terms)
+                : add_products(own.rows.data(), top, layout, terms);
     } else {
       alignas(64) value copy[most_lanes + simd_step];
       for (int c = 0; c < components_; ++c) {
@@ -227,6 +229,17 @@ class folder_of final : public folder {
           start += run.count;
         }
       });
+    }
+  }
+
+  void add_products_down(lane_block* own, index_t top, segments layout,
+                         const tile_terms& given) const {
+    if constexpr (same<Fold, sum<value>> && real<value>) {
+      const segment run = layout[0];
+      add_weighted_columns<value>(
+          {given.values.of<value>(), run.count, static_cast<int>(layout.size()),
+           given.partners.of<value>() + run.outer_lane, given.partners.plane},
+          components_, own + (run.first - top) / simd_step, blocks_);
     }
   }
 

@@ -104,22 +104,46 @@ course course_of_reduction(const request& job) {
   return course_for(job, are_plain ? narrow_row + 1 : 2 * narrow_row + 1);
 }
 
-/// The nodes of a tile's values and their partners. A sum along rows multiplies as it adds, which
-/// spares a tile for each component.
-std::pair<id, id> terms_of(const request& job, course way) {
+/// The nodes that tiles hold, and which way their lanes run.
+struct tiling {
+  course way;
+  id value, partner;
+  id weights = no_node;  // a partner that stays in the outer stage
+};
+
+/// Whether to sum `number * weights` as a matrix product. Its tiles are narrow, which slows any
+/// vectors that `number` is made from, so the weights must far outnumber their components.
+bool is_matrix_product(const request& job, id number, id weights) {
+  const graph& nodes = job.nodes;
+  if (nodes[number].width > 0 || nodes[weights].indices() != on_j || job.rows < few_rows ||
+      job.offsets || !job.segments.empty())
+    return false;
+  return std::ranges::all_of(nodes.needed_by({&number, 1}),
+                             [&](id n) { return nodes[weights].width >= 10 + 2 * nodes[n].width; });
+}
+
+/// A sum of products multiplies as it adds, which spares a tile for each component.
+tiling tiling_of(const request& job) {
+  const course way = course_of_reduction(job);
   const node& term = job.nodes[job.term];
+  if (job.where != no_node || job.results.size() > 1 || job.results[0].fold != fold_kind::sum ||
+      job.score != no_node || !is_real(term.type) || !term.calls("*") || (term.depends & on_i) == 0)
+    return {way, job.term, job.score};
+  for (const int side : {0, 1}) {
+    const id number = term.operands[side];
+    const id weights = term.operands[1 - side];
+    if (is_matrix_product(job, number, weights))
+      return {{true, weighted_columns, simd_step}, number, no_node, weights};
+  }
   const auto is_along = [&](id n) { return (job.nodes[n].depends & on_j) != 0; };
-  if (!way.runs_down && job.where == no_node && job.results.size() == 1 &&
-      job.results[0].fold == fold_kind::sum && is_real(term.type) && term.calls("*") &&
-      (term.depends & on_i) != 0 && std::ranges::all_of(term.operands, is_along))
-    return {term.operands[0], term.operands[1]};
-  return {job.term, job.score};
+  if (!way.runs_down && std::ranges::all_of(term.operands, is_along))
+    return {way, term.operands[0], term.operands[1]};
+  return {way, job.term, no_node};
 }
 
 /// The columns that a part of a split row is a multiple of. Each part starts afresh, which costs a
 /// fold that selects the most, so that has longer parts where rows are many.
-index_t part_unit(const request& job, course way, int length) {
-  if (way.runs_down) return lane_run;
+index_t part_unit(const request& job, int length) {
   const bool selects = job.keep > 0 || gives_index(job.results[0].fold);
   return selects && job.segments.empty() && !job.offsets
              ? length * clamp<index_t>(job.rows / 512, 1, 16)
@@ -149,13 +173,15 @@ plan reduce_on_cpu(const request& job, std::span<const index_t> offsets,
   const cpu_options options{offsets.empty() ? threads_for_terms(job.rows, job.columns, wanted)
                                             : threads_for_terms(1, job.rows + job.columns, wanted),
                             wanted.dry};
-  const course way = course_of_reduction(job);
-  const auto [value, partner] = terms_of(job, way);
+  const auto [way, value, partner, weights] = tiling_of(job);
   const auto folders = folders_for(job);
   const bool is_flat = ignores_rows(job) && std::ranges::all_of(folders, &folder::adds_rows);
-  std::vector<walker> walkers = walkers_for(
-      job, {value, job.where, partner}, is_flat ? offsets.first(0) : offsets, way, options.threads);
+  std::vector<walker> walkers =
+      walkers_for(job, {value, job.where, partner}, is_flat ? offsets.first(0) : offsets, way,
+                  options.threads, weights);
   const int length = walkers[0].length();
+  // With weights, a link in a lane's chain is the sum of several columns of a tile.
+  const index_t run = lane_run * (weights == no_node ? 1 : lesser(length / walkers[0].window(), 8));
   index_t state_bytes = 0;
   for (const auto& fold : folders) {
     state_bytes += fold->state_bytes();
@@ -169,7 +195,10 @@ plan reduce_on_cpu(const request& job, std::span<const index_t> offsets,
     walker& tiles = walkers[thread];
     const index_t* next_cut = is_flat ? &offsets[rows.begin + 1] : nullptr;
     const auto add = [&](segments layout, int count) {
-      const tile_terms terms{tiles(value), partner == no_node ? lanes{} : tiles(partner),
+      const lanes partners = weights != no_node   ? tiles.outer()[weights]
+                             : partner != no_node ? tiles(partner)
+                                                  : lanes{};
+      const tile_terms terms{tiles(value), partners,
                              job.where == no_node ? nullptr : tiles(job.where).of<flag>(), count,
                              tiles.ahead()};
       if (!is_flat) {
@@ -186,16 +215,17 @@ plan reduce_on_cpu(const request& job, std::span<const index_t> offsets,
       columns = {greater(columns.begin, offsets[rows.begin]),
                  lesser(columns.end, offsets[rows.end])};
     for (const auto& fold : folders) fold->start(thread, rows);
-    for (; way.runs_down && columns.end - columns.begin > lane_run && !job.stops();
-         columns.begin += lane_run) {
-      tiles.walk(rows, {columns.begin, columns.begin + lane_run}, std::ref(add));
+    for (; way.runs_down && columns.end - columns.begin > run && !job.stops();
+         columns.begin += run) {
+      tiles.walk(rows, {columns.begin, columns.begin + run}, std::ref(add));
       for (const auto& fold : folders) fold->end_run(thread, rows);
     }
     tiles.walk(is_flat ? range{0, 1} : rows, columns, std::ref(add));
     for (const auto& fold : folders) fold->end(thread, rows, part);
   };
   const auto run_blocks = [&](const task_shape& shape) {
-    const block_tasks tasks(shape, most_rows, static_cast<int>(part_unit(job, way, length)));
+    const block_tasks tasks(shape, most_rows,
+                            static_cast<int>(way.runs_down ? run : part_unit(job, length)));
     const char* const name = way.runs_down              ? "across"
                              : job.columns > length / 2 ? "tiles"
                                                         : "packed";

@@ -11,6 +11,11 @@ bool loads_long_vectors(const graph& nodes, const stage& of) {
   });
 }
 
+std::vector<id> with(std::vector<id> nodes, id more) {
+  nodes.push_back(more);
+  return nodes;
+}
+
 }  // namespace
 
 int tile_lanes(index_t bytes, bool loads_vectors) {
@@ -22,7 +27,7 @@ int tile_lanes(index_t bytes, bool loads_vectors) {
 
 // Ragged rows share no column, so what depends on j alone stays in their inner stage.
 walker::walker(const request& job, std::vector<id> roots, std::span<const index_t> offsets,
-               course way)
+               course way, id outer_root)
     : job_(job),
       offsets_(offsets),
       way_(way),
@@ -31,7 +36,7 @@ walker::walker(const request& job, std::vector<id> roots, std::span<const index_
       inner_(job.nodes, std::move(roots), own_, offsets.empty() ? on_i | on_j : on_j),
       of_outer_(given_that_depend_on({&inner_}, on_index(outer_))),
       of_own_(given_that_depend_on({&inner_}, on_index(own_))),
-      along_outer_(job.nodes, of_outer_, outer_, on_index(outer_)),
+      along_outer_(job.nodes, with(of_outer_, outer_root), outer_, on_index(outer_)),
       along_own_(job.nodes, of_own_, own_, on_index(own_)),
       once_(
           computed_once(job.nodes, given_that_depend_on({&inner_, &along_outer_, &along_own_}, 0))),
@@ -193,10 +198,12 @@ void walker::count_done(index_t items) const {
 }
 
 std::vector<walker> walkers_for(const request& job, const std::vector<id>& roots,
-                                std::span<const index_t> offsets, course way, int threads) {
+                                std::span<const index_t> offsets, course way, int threads,
+                                id outer_root) {
   std::vector<walker> walkers;
   walkers.reserve(threads);
-  for (int thread = 0; thread < threads; ++thread) walkers.emplace_back(job, roots, offsets, way);
+  for (int thread = 0; thread < threads; ++thread)
+    walkers.emplace_back(job, roots, offsets, way, outer_root);
   return walkers;
 }
 

@@ -14,8 +14,9 @@ class walker {
   /// Gets each tile once its roots are computed. A row's terms come in the order of j.
   using taker = std::function<void(segments layout, int count)>;
 
-  /// `offsets` are those of ragged rows, or empty.
-  walker(const request& job, std::vector<id> roots, std::span<const index_t> offsets, course way);
+  /// `offsets` are those of ragged rows, or empty. `outer_root` depends on the outer index alone.
+  walker(const request& job, std::vector<id> roots, std::span<const index_t> offsets, course way,
+         id outer_root = no_node);
 
   /// The most lanes in a tile.
   int length() const { return length_; }
@@ -33,6 +34,8 @@ class walker {
   /// A root, in the tile that is being taken.
   lanes operator()(id root) { return inner_.whole(root); }
   const stage& inner() const { return inner_; }
+  /// It has a segment's values at `outer_lane`.
+  const stage& outer() const { return along_outer_; }
 
  private:
   std::vector<id> given_that_depend_on(std::initializer_list<const stage*> stages,
@@ -61,7 +64,8 @@ class walker {
 
 /// A walker for each thread that may run, since a task must not throw.
 std::vector<walker> walkers_for(const request& job, const std::vector<id>& roots,
-                                std::span<const index_t> offsets, course way, int threads);
+                                std::span<const index_t> offsets, course way, int threads,
+                                id outer_root = no_node);
 
 /// The lanes in a tile whose values take `bytes` each. One that loads long vectors is shorter, so
 /// that they and the next tile's stay close.
