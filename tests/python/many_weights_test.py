@@ -23,6 +23,14 @@ def test_products_of_any_shape_and_order(dtype, components):
             assert_array_equal(tf.reduce("x[i, j] * w[j]", given), x @ w)
 
 
+@pytest.mark.parametrize("components", [16, 300, 2000])
+def test_the_widest_weights_and_their_plan(components):
+    x, w = whole_numbers(np.float32, (40, 1300), (1300, components))
+    call = ("x[i, j] * w[j]", {"x": x, "w": w})
+    assert "across" in tf.explain(tf.reduce, *call)
+    assert_array_equal(tf.reduce(*call), x @ w)
+
+
 def test_weights_that_are_computed_and_of_another_type(device):
     (a,), (b, w) = whole_numbers(np.float64, 70), whole_numbers(np.float32, 300, (300, 20))
     found = tf.reduce("(w[j] + j) * (a[i] - b[j])", {"a": a, "b": b, "w": w}, device=device)

@@ -5,7 +5,7 @@
 
 namespace tilefold::detail::engine {
 
-/// The most terms in a lane's chain of roundings: a power of two.
+/// The most links in a lane's chain of roundings: a power of two.
 inline constexpr index_t lane_run = 128;
 
 template <class State>

@@ -4,6 +4,7 @@
 #include <tilefold/cpu/row_tasks.hpp>
 
 #include "calls.hpp"
+#include "fold_down.hpp"
 #include "fold_weights.hpp"
 #include "keep_best.hpp"
 #include "scan_registers.hpp"

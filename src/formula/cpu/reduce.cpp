@@ -118,8 +118,10 @@ bool is_matrix_product(const request& job, id number, id weights) {
   if (nodes[number].width > 0 || nodes[weights].indices() != on_j || job.rows < few_rows ||
       job.offsets || !job.segments.empty())
     return false;
-  return std::ranges::all_of(nodes.needed_by({&number, 1}),
-                             [&](id n) { return nodes[weights].width >= 10 + 2 * nodes[n].width; });
+  constexpr int few_weights = 10, more_per_component = 2;  // where the two ways take as long
+  return std::ranges::all_of(nodes.needed_by({&number, 1}), [&](id n) {
+    return nodes[weights].width >= few_weights + more_per_component * nodes[n].width;
+  });
 }
 
 /// A sum of products multiplies as it adds, which spares a tile for each component.
@@ -127,13 +129,16 @@ tiling tiling_of(const request& job) {
   const course way = course_of_reduction(job);
   const node& term = job.nodes[job.term];
   if (job.where != no_node || job.results.size() > 1 || job.results[0].fold != fold_kind::sum ||
-      job.score != no_node || !is_real(term.type) || !term.calls("*") || (term.depends & on_i) == 0)
+      !is_real(term.type) || !term.calls("*") || (term.depends & on_i) == 0)
     return {way, job.term, job.score};
   for (const int side : {0, 1}) {
     const id number = term.operands[side];
     const id weights = term.operands[1 - side];
     if (is_matrix_product(job, number, weights))
-      return {{true, weighted_columns, simd_step}, number, no_node, weights};
+      return {{.runs_down = true, .abreast = weighted_columns, .least_window = simd_step},
+              number,
+              no_node,
+              weights};
   }
   const auto is_along = [&](id n) { return (job.nodes[n].depends & on_j) != 0; };
   if (!way.runs_down && std::ranges::all_of(term.operands, is_along))
@@ -180,8 +185,9 @@ plan reduce_on_cpu(const request& job, std::span<const index_t> offsets,
       walkers_for(job, {value, job.where, partner}, is_flat ? offsets.first(0) : offsets, way,
                   options.threads, weights);
   const int length = walkers[0].length();
-  // With weights, a link in a lane's chain is the sum of several columns of a tile.
-  const index_t run = lane_run * (weights == no_node ? 1 : lesser(length / walkers[0].window(), 8));
+  const int window = walkers[0].window();
+  // A matrix product sums a tile's columns before they join a lane's chain, so its runs are longer.
+  const index_t run = weights == no_node ? lane_run : lane_run * length / window / 2;
   index_t state_bytes = 0;
   for (const auto& fold : folders) {
     state_bytes += fold->state_bytes();
@@ -244,9 +250,10 @@ plan reduce_on_cpu(const request& job, std::span<const index_t> offsets,
   const range columns{0, job.columns};
   if (offsets.empty() && job.segments.empty()) {
     const bool are_apart = !way.runs_down && way.abreast == 1 && !shares_columns(job);
+    const int unit = weights != no_node ? window : way.runs_down ? length : 1;
     const index_t task_rows = are_apart
                                   ? ceil_div(task_terms, job.columns + 1)  // one stretch of memory
-                                  : round_up(rows_in_task(columns), way.runs_down ? length : 1);
+                                  : round_up(rows_in_task(columns), unit);
     return run_blocks({{0, job.rows}, columns, task_rows, 0});
   }
   for (const auto& fold : folders) fold->prepare(options.threads, most_rows, {}, 1);
