@@ -41,7 +41,7 @@ class scan_tasks {
                           : way.abreast > 1 ? index_t{2} * simd_step
                                             : 512;
     rows_ =
-        lesser(rows_, greater(way.runs_down ? fitting & -index_t{2 * simd_step} : fitting, least));
+        lesser(rows_, greater(way.runs_down ? fitting & -2 * index_t{simd_step} : fitting, least));
     in_a_turn_ = greater<index_t>(capacity / (rows_ * columns_), 1);
   }
 
