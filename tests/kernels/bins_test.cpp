@@ -58,7 +58,25 @@ TEST_F(Bins, WindowsCrossEveryThreshold) {
   EXPECT_THAT(cross_thresholds(
                   1, 99, [](index_t width) { return kernel_of(plan_of_ramps(500, 99, width)); },
                   [](index_t width) { check_ramps(500, 99, width); }),
-              UnorderedElementsAre("private, short", "private, long"));
+              UnorderedElementsAre("private, few", "private, short", "private, long"));
+}
+
+TEST_F(Bins, FewBinsHaveCopiesForTheLanes) {
+  for (const index_t width : {1, 3}) {
+    const auto layout = [&](index_t bins) {
+      const tf::plan plan = plan_of_ramps(3000, bins, width);
+      return std::pair(kernel_of(plan), plan.shared_bytes / plan.threads * 8 / bins);
+    };
+    const auto layouts =
+        cross_thresholds(33, 700, layout, [&](index_t bins) { check_ramps(3000, bins, width); });
+    EXPECT_EQ(layouts.begin()->first, "private, few");
+    EXPECT_EQ(layouts.rbegin()->first, "private, short");
+  }
+  // Enough for each block to flush more than once.
+  const index_t count = 80 * tf::detail::facts_of(0).resident_threads();
+  const auto x = random_between<float>(count, -1, 301, 8);
+  EXPECT_EQ(kernel_of(check_histogram<float>(tf::zip(x, x), 299, tf::even_edges(0, 300))),
+            "private, few");
 }
 
 TEST_F(Bins, CountsCrossEveryThreshold) {

@@ -17,7 +17,7 @@ TEST_F(Plans, WiderRowsGetMoreLanesThenMoreBlocks) {
       shapes.cross_rows(0, 100, shape, [](const tf::plan& plan) { return plan.rows_per_thread; }),
       ElementsAre(1, 2, 4));
   EXPECT_THAT(shapes.cross_rows(128, 200, shape, lanes_of), ElementsAre(4, 8));
-  EXPECT_THAT(shapes.cross_rows(9, 128, shape, lanes_of), ElementsAre(1, 2, 4, 8));
+  EXPECT_THAT(shapes.cross_rows(17, 128, shape, lanes_of), ElementsAre(1, 2, 4, 8));
   EXPECT_THAT(shapes.cross_rows(200, 90000, shape, lanes_of), ElementsAre(4, 8, 16, 32, 64, 128));
   EXPECT_THAT(shapes.cross_rows(9, 90000, shape, is_split), ElementsAre(false, true));
 }

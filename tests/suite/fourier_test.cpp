@@ -105,6 +105,13 @@ TEST_F(Fourier, ManyEvenFrequencies) {
   if (!emulated) check(float{}, 100, 30000);
 }
 
+TEST_F(Fourier, FewEvenTimesAtManyFrequencies) {
+  const index_t count = emulated ? 37001 : on_gpu ? 1700001 : 5000;  // a block takes two rounds
+  expect_path(check_sum<number<float>>(random_array<float>(7, 1), tf::even(2460000.5, 0.013, 7),
+                                       uneven(count, 3, 20, 3)),
+              "even times");
+}
+
 TEST_F(Fourier, ComplexValuesAndTheRealPartAlone) {
   check_direct_paths<number<float>, float>(600, 40);
   check_direct_paths<number<float>, float>(300, 400);

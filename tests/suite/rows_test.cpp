@@ -122,4 +122,15 @@ TEST_F(Rows, VectorsAndComputedElements) {
   }
 }
 
+TEST_F(Rows, LongResultsAtAnyAddress) {
+  using wide = tf::vec<std::int32_t, 12>;
+  const auto x = random_array<wide>(200, 13);
+  for (const index_t first : {0, 1}) {
+    expect_as_reference<std::int32_t>(40 * 12 + 1, [&](auto on, auto& out) {
+      const tf::view<wide> results(reinterpret_cast<wide*>(out.data() + first), 40);
+      return tf::reduce_rows(on, tf::matrix(x, 40, 5), results);
+    });
+  }
+}
+
 }  // namespace

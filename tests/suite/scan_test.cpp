@@ -39,6 +39,16 @@ TEST_F(Scan, OutputsOfAnyLayoutKeepTheirGaps) {
   }
 }
 
+TEST_F(Scan, LongRowsIntoUnalignedAndStridedOutputs) {
+  const auto x = random_array<std::int32_t>(9000, 4);
+  for (const index_t step : {1, 2}) {
+    expect_as_reference<std::int32_t>(18002, [&](auto on, auto& out) {
+      return tf::scan_rows(on, tf::matrix(x, 1, 9000), tf::matrix(out.data() + 1, 1, 9000, 0, step),
+                           ordered_hash{}, every_way[step]);
+    });
+  }
+}
+
 TEST_F(Scan, RaggedRows) {
   const auto x = random_array<std::int32_t>(emulated ? 20001 : 400001, 4);
   std::mt19937 generator(4);

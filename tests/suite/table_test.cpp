@@ -41,6 +41,9 @@ TEST_F(Tabulate, EveryShape) {
 TEST_F(Tabulate, GapsStridesAndUnalignedStarts) {
   check_layout(30, 40, 44, 1);
   check_layout(30, 40, 44, 1, 1);
+  for (const index_t first : {1, 2, 3}) {
+    for (const index_t columns : {4, 12, 100, 420}) check_layout(70, columns, columns, 1, first);
+  }
   check_layout(30, 40, 41, 1);
   check_layout(30, 41, 41, 1, 3);
   check_layout(300, 1, 2, 1, 1);
@@ -133,6 +136,31 @@ TEST_F(Tabulate, LongResults) {
                               most_differences{});
         });
   }
+}
+
+struct all_differences {
+  template <class Long>
+  TILEFOLD_HOST_DEVICE Long operator()(const Long& a, index_t j) const {
+    return a - static_cast<std::int32_t>(j);
+  }
+};
+
+/// The output starts `first` results into its array, and so inside a sector.
+template <int Components>
+void check_runs_of_results() {
+  using result = tf::vec<std::int32_t, Components>;
+  const auto a = random_array<result>(5, 5);
+  for (const index_t first : {0, 1}) {
+    expect_as_reference<result>(5 * 131 + 2, [&](auto on, auto& out) {
+      return tf::tabulate(on, a, tf::indices(131), tf::matrix(out.data() + first, 5, 131),
+                          all_differences{});
+    });
+  }
+}
+
+TEST_F(Tabulate, RunsOfLongResults) {
+  check_runs_of_results<6>();
+  check_runs_of_results<37>();
 }
 
 TEST_F(Tabulate, LongVectors) {

@@ -5,6 +5,17 @@
 
 namespace tilefold::detail {
 
+/// Whether a run that starts at `output[first]` can be stored 16 bytes at a time.
+template <class T>
+TILEFOLD_DEVICE TILEFOLD_INLINE bool takes_packs(const view<T>& output, index_t first) {
+  return output.stride() == 1 && detail::bit_cast<index_t>(output.data() + first) % 16 == 0;
+}
+template <int... I, class... S>
+TILEFOLD_DEVICE TILEFOLD_INLINE bool takes_packs(const zipped_at<positions<I...>, S...>& output,
+                                                 index_t first) {
+  return (takes_packs(get<I>(output.parts), first) && ...);
+}
+
 /// Stores `results` in runs of `Pack`, which start `step` apart from `output[first]` on. `step` is
 /// a multiple of `Pack`. Streaming stores made long scans 4% faster on an H100.
 template <int Pack, class T, class Result, int Count>
@@ -12,7 +23,7 @@ TILEFOLD_DEVICE TILEFOLD_INLINE void store_packs(const view<T>& output, index_t 
                                                  const vec<Result, Count>& results, int step = 0) {
   if constexpr (sizeof(T) * Pack % 16 == 0 && sizeof(T) <= 256) {
     T* const start = output.data() + first;
-    if (output.stride() == 1 && detail::bit_cast<index_t>(start) % 16 == 0) {
+    if (takes_packs(output, first)) {
       repeat<Count / Pack>([&](int p) {
         vec<T, Pack> values;
         repeat<Pack>([&](int k) { values[k] = convert<T>(results[p * Pack + k]); });
@@ -56,6 +67,20 @@ TILEFOLD_DEVICE TILEFOLD_INLINE void store_word(char* place, unsigned word) {
 #endif
 }
 
+/// A warp stores `Count` neighbouring words, each `word(k)`. Each of its steps but the first fills
+/// whole sectors; the lanes that would start early in that one take the run's end.
+template <int Count, class Word>
+TILEFOLD_DEVICE TILEFOLD_INLINE void store_run(char* start, Word word) {
+  constexpr int steps = (Count + warp_lanes - 1) / warp_lanes;
+  const int lead = lane_in_warp() - lead_in_sector(start) / 4;
+  TILEFOLD_UNROLL
+  for (int step = 0; step < steps; ++step) {
+    const int k = lead + (step == 0 && lead < 0 ? steps : step) * warp_lanes;
+    const bool is_inner = step > 0 && step < steps - 1;
+    if (is_inner || k < Count) store_word(start + index_t{4} * k, word(k));
+  }
+}
+
 /// Stores each lane's `value` at its `place`, if it `stores`. The words of a long value pass
 /// through shared memory, so that neighbouring lanes store neighbouring words and fill whole
 /// sectors. The whole warp must call this, in a block of at most `Warps`.
@@ -73,6 +98,8 @@ TILEFOLD_DEVICE TILEFOLD_INLINE void store_by_warp(bool stores, T* place, const 
     auto& places = all_places[thread_in_block() / warp_lanes];
     const int lane = lane_in_warp();
     const auto own = detail::bit_cast<vec<unsigned, words>>(value);
+    T* const first = from_lane(place, 0);
+    const bool is_run = !any_lane(!stores || place - first != lane);
     TILEFOLD_ROLLED
     for (int round = 0; round < warp_lanes / owners; ++round) {
       if (lane / owners == round) {
@@ -81,13 +108,16 @@ TILEFOLD_DEVICE TILEFOLD_INLINE void store_by_warp(bool stores, T* place, const 
         for (int w = 0; w < words; ++w) staged[lane % owners * pitch + w] = own[w];
       }
       __syncwarp();
-      const int lead = lead_in_sector(places[0]) / 4;
-      for (int k = lane - lead; k < owners * words; k += warp_lanes) {
-        const unsigned owner = static_cast<unsigned>(greater(k, 0)) / words;
-        const unsigned w = greater(k, 0) - owner * words;
-        const unsigned word = staged[owner * pitch + w];
-        if (char* const to = places[owner]; to != nullptr && k >= 0)
-          store_word(to + index_t{4} * w, word);
+      const auto word = [&](unsigned k) { return staged[k + k / words * (pitch - words)]; };
+      if (is_run) {
+        store_run<owners * words>(reinterpret_cast<char*>(first + index_t{round} * owners), word);
+      } else {
+        for (int k = lane - lead_in_sector(places[0]) / 4; k < owners * words; k += warp_lanes) {
+          const auto at = static_cast<unsigned>(greater(k, 0));
+          const unsigned found = word(at);
+          if (char* const to = places[at / words]; to != nullptr && k >= 0)
+            store_word(to + index_t{4} * (at % words), found);
+        }
       }
       __syncwarp();
     }

@@ -143,7 +143,7 @@ struct tile_chain {
   TILEFOLD_DEVICE TILEFOLD_INLINE state_of<Fold> gather_alone(const Fold& fold, plane own_plane,
                                                               int level, unsigned first,
                                                               unsigned tile) const {
-    constexpr int together = power_of_two_below(64 / bytes_of<state_of<Fold>>, 16);
+    constexpr int together = power_of_two_below(64 / bytes_of<state_of<Fold>>, 4);
     const unsigned own = tile >> (level * digit_bits);
     state_of<Fold> state = fold.identity();
     for (unsigned from = greater(own - own % warp_lanes, first >> (level * digit_bits));

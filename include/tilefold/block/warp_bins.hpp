@@ -90,6 +90,27 @@ class warp_bins {
     });
   }
 
+  /// Adds `term(k)` to each `bins[k]` that is below the count, for lanes that never share a bin
+  /// within one `turn`.
+  template <int N, class Term>
+  TILEFOLD_DEVICE TILEFOLD_INLINE void add_in_turns(const int (&bins)[N], int turn, int turns,
+                                                    Term term) {
+    constexpr int together = power_of_two_below(64 / bytes_of<T>, N & -N);
+    repeat<N / together>([&](int group) {
+      const int* const own = bins + group * together;
+      T terms[together];
+      repeat<together>(
+          [&](int k) { terms[k] = own[k] < count_ ? term(group * together + k) : T{}; });
+      TILEFOLD_ROLLED
+      for (int now = 0; now < turns; ++now) {
+        repeat<together>([&](int k) {
+          if (now == turn && own[k] < count_) add_to(own[k], terms[k]);
+        });
+        __syncwarp();
+      }
+    });
+  }
+
   /// At step s, lane l takes the bins of its window that are congruent to l + s modulo 32. So lanes
   /// share neither a bin nor a bank, wherever their windows lie, and each keeps its own item. That
   /// takes 32 steps for each 32 bins or fewer, and lengthens a bin's chain by at most 32.

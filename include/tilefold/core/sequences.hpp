@@ -124,10 +124,26 @@ template <class Positions, class... Result, class... Output>
 inline constexpr bool stores<members<Positions, Result...>, zipped_at<Positions, Output...>> =
     (stores<Result, Output> && ...);
 
+/// On a GPU, a long value goes 16 bytes at a time where it can, since the cache takes each store
+/// on its own.
+template <class T>
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE void assign(T& place, const T& value) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(T) % 16 == 0 && sizeof(T) <= 256 && alignof(T) < 16) {
+    if (detail::bit_cast<index_t>(&place) % 16 == 0) {
+      const auto words = detail::bit_cast<vec<uint4, bytes_of<T> / 16>>(value);
+      repeat<words.size()>([&](int w) { reinterpret_cast<uint4*>(&place)[w] = words[w]; });
+      return;
+    }
+  }
+#endif
+  place = value;
+}
+
 template <class T, class Result>
 TILEFOLD_HOST_DEVICE TILEFOLD_INLINE void store(const view<T>& output, index_t i,
                                                 const Result& result) {
-  output[i] = convert<T>(result);
+  assign(output[i], convert<T>(result));
 }
 template <int... I, class... S, class Results>
 TILEFOLD_HOST_DEVICE TILEFOLD_INLINE void store(const zipped_at<positions<I...>, S...>& output,

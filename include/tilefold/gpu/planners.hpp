@@ -32,6 +32,7 @@ struct rows_shape {
   index_t rows, columns;
   int batch;       // elements that a thread loads at a time
   int most_lanes;  // that can share a row
+  int state_bytes = 0;
 };
 
 /// A second kernel takes about as long as this many batches do, one after another.
@@ -54,12 +55,14 @@ inline index_t useful_lanes(const rows_shape& shape) {
 }
 
 inline rows_plan plan_along(const rows_shape& shape, const device_facts& device) {
+  // Fewer threads of a large state fit on the card, and each takes long to pass its state on.
+  const index_t resident = ceil_div(device.resident_threads(), greater(shape.state_bytes / 24, 1));
   // Threads a row that fill the card four times over, so that its last wave is a small share.
-  const index_t filling = ceil_div(4 * device.resident_threads(), shape.rows);
+  const index_t filling = ceil_div(4 * resident, shape.rows);
   const int lanes = power_of_two_below(
       lesser(useful_lanes(shape), greater<index_t>(2 * filling, line_lanes)), shape.most_lanes);
   const index_t passes = ceil_div(shape.columns, index_t{lanes} * shape.batch);
-  const bool fills = shape.rows * lanes >= 2 * device.resident_threads();
+  const bool fills = shape.rows * lanes >= 2 * resident;
   if (fills || passes <= batches_worth_a_merge) return {lanes, 1};
   const index_t part_passes = greater<index_t>(passes / ceil_div(filling, lanes), 2);
   return {lanes, static_cast<int>(ceil_div(passes, part_passes))};

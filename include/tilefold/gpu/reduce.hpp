@@ -17,7 +17,7 @@ template <class Launcher, class Job>
 rows_shape shape_of_rows(const Launcher& launcher, const Job& job) {
   const job_sizes sizes = launcher.sizes(job);
   return {job.input.rows(), job.input.columns(), batch_elements(sizes),
-          lesser(row_threads, widest_group_for(sizes.state_bytes))};
+          lesser(row_threads, widest_group_for(sizes.state_bytes)), sizes.state_bytes};
 }
 
 inline along_kernel along_kernel_for(const rows_shape& shape, const device_facts& device) {
@@ -80,6 +80,10 @@ plan run_across(Launcher& launcher, const Job& job) {
                        {.grid = ceil_div(rows * parts, row_threads), .threads = row_threads});
 }
 
+constexpr bool loads_four_packs(const job_sizes& sizes) {
+  return batch_elements(sizes) >= 4 * sizes.pack;
+}
+
 template <int Packs, class Launcher, class Job>
 plan run_narrow(Launcher& launcher, const Job& job) {
   const int rows = narrow_kernel<Packs>::rows_per_thread(launcher.sizes(job));
@@ -124,6 +128,10 @@ plan run_on_gpu(Launcher& launcher, const rows_job<Table, Output, F, Fold>& job)
     const index_t pack = launcher.sizes(job).pack;
     if (job.input.columns() <= pack) return run_narrow<1>(launcher, job);
     if (job.input.columns() <= 2 * pack) return run_narrow<2>(launcher, job);
+    if constexpr (Launcher::sizes_vary || loads_four_packs(sizes_of<plain<decltype(job)>>())) {
+      if (job.input.columns() <= 4 * pack && loads_four_packs(launcher.sizes(job)))
+        return run_narrow<4>(launcher, job);
+    }
     return is_transposed(job.input) ? run_across(launcher, job) : run_along(launcher, job);
   }
 }
@@ -146,7 +154,7 @@ plan run_best_few(Launcher& launcher, const Job& job) {
   const job_sizes sizes = launcher.sizes(job);
   const pairs_plan chosen = plan_parts({.targets = job.targets.size(),
                                         .sources = job.sources.size(),
-                                        .per_thread = kernel::targets_per_warp(sizes),
+                                        .per_thread = kernel::targets_per_warp,
                                         .most_threads = kernel::most_threads,
                                         .batch = kernel::per_lane,
                                         .setup = 40 * sizes.kept,
@@ -156,7 +164,7 @@ plan run_best_few(Launcher& launcher, const Job& job) {
       launcher, kernel{checked_grid(chosen.target_blocks), chosen.part_sources, {chosen.parts}},
       job, job.targets.size(),
       {.lanes = warp_lanes,
-       .rows_per_thread = kernel::targets_per_warp(sizes),
+       .rows_per_thread = kernel::targets_per_warp,
        .tile = kernel::tile(sizes),
        .grid = chosen.target_blocks * chosen.parts,
        .threads = chosen.threads});

@@ -97,16 +97,23 @@ void collect(Launcher& launcher, index_t cells, index_t slots, const Job& job) {
   launcher.run(kernel, job, ceil_div(threads, window_threads), window_threads);
 }
 
-template <bool Short, class Launcher, class Job>
-plan run_private(Launcher& launcher, const Job& job, int warps) {
+template <lanes_apart Way, class Launcher, class Job>
+plan run_private(Launcher& launcher, const Job& job, const private_plan& layout) {
+  const int copy_bits = layout.copy_bits;
+  constexpr bool is_long = Way == lanes_apart::by_rotation;
   using value = typename Job::value_type;
   const index_t bins = job.rule.bins;
   const job_sizes sizes = launcher.sizes(job);
-  const int shared_bytes = static_cast<int>(warps * bins * sizes.value_bytes);
-  const int run = longest_chain / (Short ? static_cast<int>(job.width()) : warp_lanes);
-  return with_walk<choose<Short, flat_walk<Job::is_histogram ? 8 : 4>, single_walk>>(
-      launcher, job, {.threads = warps * warp_lanes, .shared_bytes = shared_bytes}, run,
-      [&]<class Walk>(const Walk& walk) { return private_kernel<Walk, Short>{walk, run, nullptr}; },
+  const int shared_bytes =
+      layout.warps * private_cells(static_cast<int>(bins), copy_bits) * sizes.value_bytes;
+  const int chain_of_item =
+      Way == lanes_apart::by_shuffles ? static_cast<int>(job.width()) : warp_lanes >> copy_bits;
+  const int run = longest_chain / chain_of_item;
+  return with_walk<choose<is_long, single_walk, flat_walk<Job::is_histogram ? 8 : 4>>>(
+      launcher, job, {.threads = layout.warps * warp_lanes, .shared_bytes = shared_bytes}, run,
+      [&]<class Walk>(const Walk& walk) {
+        return private_kernel<Walk, Way>{walk, run, copy_bits, nullptr};
+      },
       [&](auto kernel, plan chosen) {
         launcher.describe(chosen, kernel, job);
         const bool takes_one_round = chosen.tile == 0 && job.items.size() <= chosen.threads;
@@ -221,14 +228,15 @@ plan run_on_gpu(Launcher& launcher, const scatter_job<Items, Locate, Rule, Pulse
   if constexpr (is_box<Pulse>) {
     return run_counts(launcher, job);
   } else {
-    const bool is_short = job.width() <= short_width;
-    const int warps = plan_private_warps(job.rule.bins * launcher.sizes(job).value_bytes, is_short,
-                                         launcher.device());
-    if (warps == 0) return run_many_bins(launcher, job);
+    using enum lanes_apart;
+    const private_plan layout = plan_private(launcher.sizes(job), job.items.size(), job.rule.bins,
+                                             job.width(), launcher.device());
+    if (layout.warps == 0) return run_many_bins(launcher, job);
     if constexpr (same<Rule, window_rule>) {
-      if (!is_short) return run_private<false>(launcher, job, warps);
+      if (layout.way == by_rotation) return run_private<by_rotation>(launcher, job, layout);
     }
-    return run_private<true>(launcher, job, warps);
+    return layout.way == by_copies ? run_private<by_copies>(launcher, job, layout)
+                                   : run_private<by_shuffles>(launcher, job, layout);
   }
 }
 

@@ -15,15 +15,6 @@ inline index_t room_for_bins(const device_facts& device, int edge_bytes = 0) {
   return device.shared_bytes_per_block - tiled_walk::tile_bytes - edge_bytes;
 }
 
-/// Warps in a block that has `bytes` of bins for each, or 0 where sorting is faster.
-inline int plan_private_warps(index_t bytes, bool is_short, const device_facts& device) {
-  constexpr int most = window_threads / warp_lanes;
-  const index_t fit =
-      (is_short ? room_for_bins(device, weight_edge_bytes) : device.shared_bytes_per_block) / bytes;
-  if (fit < (is_short ? 3 : 7)) return 0;  // where the two tie on an H100
-  return fit / most >= 4 ? most : static_cast<int>(fit / ceil_div(fit, most));
-}
-
 struct pair_walk_shape {
   index_t outer, inner;
   int slots;  // of `tiled_walk`
@@ -74,6 +65,42 @@ inline std::optional<exact_sums> plan_exact(const job_sizes& sizes, index_t item
   return sums;
 }
 
+struct private_plan {
+  int warps;  // in a block; 0 where the kernels for many bins are faster
+  lanes_apart way;
+  int copy_bits;  // see `private_cells`
+};
+
+/// How many copies of its bins a warp should have. On an H200, more than 8 KB of them leave too few
+/// warps, and more than 8 adds in turn take longer than shuffles.
+inline int plan_copies(const job_sizes& sizes, index_t bins, index_t width) {
+  const int copies = power_of_two_below(8192 / (bins * sizes.value_bytes), warp_lanes);
+  const int turns = warp_lanes / copies;
+  return turns == 1 || turns * width * sizes.components <= 8 ? copies : 1;
+}
+
+inline private_plan plan_private(const job_sizes& sizes, index_t items, index_t bins, index_t width,
+                                 const device_facts& device) {
+  constexpr int most = window_threads / warp_lanes;
+  // Terms in float64 cost more, so the idle steps of a long window do too.
+  const bool is_double = !sizes.integers && sizes.value_bytes == 8 * sizes.components;
+  const bool is_long = width > (is_double ? 28 : short_width);
+  const int copies = is_long ? 1 : plan_copies(sizes, bins, width);
+  const int copy_bits = std::countr_zero(static_cast<unsigned>(copies));
+  const index_t room =
+      is_long ? device.shared_bytes_per_block : room_for_bins(device, weight_edge_bytes);
+  const index_t fit = room / (private_cells(bins, copy_bits) * sizes.value_bytes);
+  // With fewer warps than these, sorting is faster on an H100, or one atomic an item on an H200.
+  const bool has_one_atomic =
+      width * sizes.components == 1 && plan_exact(sizes, items, bins, width, device);
+  if (fit < (is_long ? 7 : has_one_atomic ? 5 : 3)) return {};
+  return {fit / most >= 4 ? most : static_cast<int>(fit / ceil_div(fit, most)),
+          is_long      ? lanes_apart::by_rotation
+          : copies > 1 ? lanes_apart::by_copies
+                       : lanes_apart::by_shuffles,
+          copy_bits};
+}
+
 struct windows_shape {
   index_t items, bins, width;
   int value_bytes;
@@ -89,7 +116,9 @@ struct segments_plan {
 };
 
 inline segments_plan plan_segments(const windows_shape& shape, const device_facts& device) {
-  const int segment = greater(power_of_two_below(4096 / shape.value_bytes, 1024), int{warp_lanes});
+  // Weights that keys cannot carry are loaded from all over, for which the cache needs room.
+  const int bytes = shape.width == 1 && shape.carried_bytes == 8 ? 2048 : 4096;
+  const int segment = greater(power_of_two_below(bytes / shape.value_bytes, 1024), int{warp_lanes});
   const index_t pieces = ceil_div(shape.width, greater(segment / 4, int{warp_lanes}));
   const index_t piece =
       pieces == 1 ? shape.width : round_up(ceil_div(shape.width, pieces), warp_lanes);

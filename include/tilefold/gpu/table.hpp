@@ -69,7 +69,7 @@ plan run_table(Launcher& launcher, const Job& job) {
   return chosen;
 }
 
-/// Each block computes its columns' elements anew, so it takes as many rows as leave two waves.
+/// Each block computes its columns' elements anew, so it takes as many rows as leave six waves.
 template <int Count>
 vector_table_kernel<Count> plan_vector_table(index_t rows, index_t columns,
                                              index_t resident_blocks) {
@@ -82,7 +82,7 @@ vector_table_kernel<Count> plan_vector_table(index_t rows, index_t columns,
   if (used(lanes) < 7 * threads && lanes > warp_lanes && used(warp_lanes) > used(lanes))
     lanes = warp_lanes;
   const index_t column_tiles = ceil_div(columns, lanes * Count);
-  const index_t row_tiles = greater<index_t>(2 * resident_blocks / column_tiles, 1);
+  const index_t row_tiles = greater<index_t>(6 * resident_blocks / column_tiles, 1);
   const index_t tile_rows =
       lesser<index_t>(round_up(ceil_div(rows, row_tiles), threads / lanes), 1 << 20);
   return {static_cast<int>(lanes), static_cast<int>(tile_rows), checked_grid(column_tiles)};

@@ -15,7 +15,7 @@ struct best_few_kernel {
   static constexpr const char* name = "best few";
   static constexpr int most_warps = 8;
   static constexpr int most_threads = most_warps * warp_lanes;
-  static constexpr int fewest_blocks = 2;
+  static constexpr int targets_per_warp = 4;
   static constexpr int per_lane = 4;  // sources at a time
   static constexpr int batch = per_lane * warp_lanes;
   unsigned target_blocks;
@@ -26,8 +26,8 @@ struct best_few_kernel {
     return sizes.kept > 1 && sizes.value_bytes >= 4 &&
            greater(sizes.outer_bytes, sizes.inner_bytes) <= 32;
   }
-  TILEFOLD_HOST_DEVICE static constexpr int targets_per_warp(const job_sizes& sizes) {
-    return sizes.outer_bytes <= 16 && sizes.value_bytes == 4 ? 8 : 4;
+  TILEFOLD_HOST_DEVICE static constexpr int fewest_blocks(const job_sizes& sizes) {
+    return sizes.kept > warp_lanes && sizes.value_bytes > 4 ? 2 : 3;  // or the lists would spill
   }
   TILEFOLD_HOST_DEVICE static constexpr int tile(const job_sizes& sizes) {
     return power_of_two_below(most_tile_bytes / sizes.inner_bytes, 1024);
@@ -37,7 +37,7 @@ struct best_few_kernel {
   TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Job& job) const {
     using value = value_of<fold_of<Job>>;
     using order = decltype(fold_of<Job>::keeping_order());
-    constexpr int count = targets_per_warp(sizes_of<Job>());
+    constexpr int count = targets_per_warp;
     const unsigned part = blockIdx.x / target_blocks;
     const index_t block_targets = index_t{block_threads() / warp_lanes} * count;
     const index_t block_top = (blockIdx.x - part * target_blocks) * block_targets;

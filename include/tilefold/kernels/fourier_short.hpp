@@ -7,7 +7,8 @@
 
 namespace tilefold::detail {
 
-/// All samples wait in shared memory, and a thread takes `per_thread` frequencies through them.
+/// All samples wait in shared memory, and a thread takes `per_thread` frequencies through them in
+/// each of its `rounds`. It loads those of the next round meanwhile.
 struct few_times_kernel {
   static constexpr const char* name = "even times";
   static constexpr int most_threads = 256;
@@ -15,42 +16,36 @@ struct few_times_kernel {
   static constexpr int reach = 8, span = 2 * reach + 1;
   template <class Job>
   static constexpr int most_samples = 2 * even_times<Job>::stretch - 1;
+  static constexpr int per_round = per_thread * most_threads;
+  int rounds;
 
   template <class Job>
   TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Job& job) const {
-    using axis = even_times<Job>;
-    using real_type = typename Job::real_type;
-    using result = typename Job::result_type;
-    const auto row = [&](int t) {
-      return (index_t{blockIdx.x} * per_thread + t) * most_threads + thread_in_block();
+    const index_t count = job.frequencies.size();
+    const auto fetch = [&](index_t first) {
+      vec<plain<decltype(job.frequencies[0])>, per_thread> found;
+      repeat<per_thread>(
+          [&](int t) { found[t] = job.frequencies[lesser(first + t * most_threads, count - 1)]; });
+      return found;
     };
-    plain<decltype(job.frequencies[0])> frequencies[per_thread];
-    repeat<per_thread>([&](int t) {
-      frequencies[t] = job.frequencies[lesser(row(t), job.frequencies.size() - 1)];
-    });
+    index_t first = index_t{blockIdx.x} * rounds * per_round + thread_in_block();
+    auto next = fetch(first);
 
     __shared__ shared_array<group<typename Job::sample_type>, most_samples<Job> / span + 1> staged;
     const int groups = (static_cast<int>(job.values.size()) + span - 1) / span;
     if (thread_in_block() < groups * reach) stage_pair(job, staged.data());
     static_assert((most_samples<Job> / span + 1) * reach <= most_threads);
-    step_powers<real_type, reach> twiddles[per_thread];
-    repeat<per_thread>([&](int t) { twiddles[t].set(job.times, frequencies[t]); });
     __syncthreads();
 
-    result totals[per_thread] = {};
     TILEFOLD_ROLLED
-    for (int g = 0; g < groups; ++g) {
-      const auto own = staged.data()[g];
+    for (int round = 1; round <= rounds; ++round, first += per_round) {
+      const auto frequencies = next;
+      if (round < rounds) next = fetch(first + per_round);
+      const auto totals = sums_at(job, frequencies, staged.data(), groups);
       repeat<per_thread>([&](int t) {
-        typename axis::number sum{component(own.centre, 0), 0};
-        if constexpr (vector<typename Job::sample_type>) sum[1] = own.centre[1];
-        repeat<reach>([&](int m) { axis::add(sum, own.pairs[m], twiddles[t].of[m]); });
-        totals[t] += turned<result>(sum, quick_phasor<real_type>(frequencies[t], own.time));
+        if (const index_t row = first + t * most_threads; row < count) job.finish(row, totals[t]);
       });
     }
-    repeat<per_thread>([&](int t) {
-      if (row(t) < job.frequencies.size()) job.finish(row(t), totals[t]);
-    });
   }
 
  private:
@@ -60,6 +55,29 @@ struct few_times_kernel {
     mirrored<Sample> pairs[reach];
     Sample centre;
   };
+
+  template <class Job, class Frequencies, class Group>
+  TILEFOLD_DEVICE TILEFOLD_INLINE static auto sums_at(const Job& job,
+                                                      const Frequencies& frequencies,
+                                                      const Group* groups, int count) {
+    using axis = even_times<Job>;
+    using real_type = typename Job::real_type;
+    using result = typename Job::result_type;
+    step_powers<real_type, reach> twiddles[per_thread];
+    repeat<per_thread>([&](int t) { twiddles[t].set(job.times, frequencies[t]); });
+    vec<result, per_thread> totals{};
+    TILEFOLD_ROLLED
+    for (int g = 0; g < count; ++g) {
+      const Group own = groups[g];
+      repeat<per_thread>([&](int t) {
+        typename axis::number sum{component(own.centre, 0), 0};
+        if constexpr (vector<typename Job::sample_type>) sum[1] = own.centre[1];
+        repeat<reach>([&](int m) { axis::add(sum, own.pairs[m], twiddles[t].of[m]); });
+        totals[t] += turned<result>(sum, quick_phasor<real_type>(frequencies[t], own.time));
+      });
+    }
+    return totals;
+  }
 
   template <class Job, class Group>
   TILEFOLD_DEVICE TILEFOLD_INLINE static void stage_pair(const Job& job, Group* groups) {

@@ -105,6 +105,11 @@ struct across_kernel {
   static constexpr int most_threads = row_threads;
   destination to;
 
+  /// Left alone, the compiler spends 120 registers on the addresses of a batch.
+  TILEFOLD_HOST_DEVICE static constexpr int fewest_blocks(const job_sizes& sizes) {
+    return greater(sizes.element_bytes, sizes.state_bytes) <= 8 ? 8 : 0;
+  }
+
   template <class Job>
   TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Job& job) const {
     constexpr int elements = row_batch<Job>::elements;

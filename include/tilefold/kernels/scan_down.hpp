@@ -17,6 +17,9 @@ struct scan_down_kernel {
   unsigned groups;
   tile_chain chain;  // the first group's; with no words where that has one tile
 
+  TILEFOLD_HOST_DEVICE static constexpr int fewest_blocks(const job_sizes& sizes) {
+    return greater(sizes.element_bytes, sizes.state_bytes) <= 4 ? 4 : 0;
+  }
   TILEFOLD_HOST_DEVICE static constexpr int capacity(int state_bytes) {
     return power_of_two_below(32768 / state_bytes, 8192);
   }
@@ -59,24 +62,31 @@ struct scan_down_kernel {
     int rows, columns;
   };
 
-  /// A thread keeps to one row, whose own values it then computes once.
+  /// A thread keeps to row `i`, whose own values it then computes once. It takes every `step`th
+  /// column from `lead` on, or none if `lead` is not below `step`.
+  struct seat {
+    int i, lead, step;
+  };
+  TILEFOLD_DEVICE TILEFOLD_INLINE static seat seat_in(const tile& own) {
+    return {thread_in_block() % own.rows, thread_in_block() / own.rows, most_threads / own.rows};
+  }
+
   template <class Job>
   TILEFOLD_DEVICE TILEFOLD_INLINE static void read(const Job& job, const tile& own,
                                                    job_state<Job>* cells) {
     constexpr int slots = row_batch<Job>::elements;
-    const int step = most_threads / own.rows;
-    const int lead = thread_in_block() / own.rows;
-    const int i = thread_in_block() - lead * own.rows;
-    if (lead >= step) return;
-    const auto row = job.input.row(own.top + i);
+    const seat mine = seat_in(own);
+    const int step = mine.step;
+    if (mine.lead >= step) return;
+    const auto row = job.input.row(own.top + mine.i);
     TILEFOLD_ROLLED
-    for (int j = lead; j < own.columns; j += slots * step) {
+    for (int j = mine.lead; j < own.columns; j += slots * step) {
       const batch<slots, 1> wanted{own.left + j, step, (own.columns - j + step - 1) / step,
                                    access::wide};
       const auto element = load(row, wanted);
       repeat<slots>([&](int slot) {
         if (!wanted.has(slot)) return;
-        cells[(j + slot * step) * own.rows + i] =
+        cells[(j + slot * step) * own.rows + mine.i] =
             job.alone(job.template term<on_device>(element(slot)), wanted.index(slot));
       });
     }
@@ -85,16 +95,13 @@ struct scan_down_kernel {
   template <class Job>
   TILEFOLD_DEVICE TILEFOLD_INLINE static void write(const Job& job, const tile& own,
                                                     const job_state<Job>* cells) {
-    const int right = most_threads / own.rows;
-    const int down = most_threads - right * own.rows;
-    int j = thread_in_block() / own.rows;
-    int i = thread_in_block() - j * own.rows;
-    for (int k = thread_in_block(); k < own.rows * own.columns; k += most_threads) {
-      store(job.output.row(own.top + i), own.left + j, job.fold.finish(cells[k]));
-      const bool wraps = i + down >= own.rows;
-      i += down - (wraps ? own.rows : 0);
-      j += right + (wraps ? 1 : 0);
-    }
+    const auto [i, lead, step] = seat_in(own);
+    if (lead >= step) return;
+    const auto row = job.output.row(own.top + i);
+    const job_state<Job>* cell = cells + thread_in_block();
+    TILEFOLD_COPIES(4)
+    for (int j = lead; j < own.columns; j += step, cell += step * own.rows)
+      store(row, own.left + j, job.fold.finish(*cell));
   }
 };
 

@@ -238,13 +238,24 @@ struct scan_tiles_kernel {
     if (tile.begin <= start && start + elements * warp_lanes <= tile.end &&
         (flat_output || tile.in_one_row()) &&
         (corner.row * row_stride_of(job.output) + corner.column) % pack == 0) {
-      const int lead = start + lane_in_warp() * pack;
+      const auto row = job.output.row(corner.row);
+      // The address chooses which lane takes which cells, but not the code that finishes them.
+      const bool in_packs = pack == 1 || takes_packs(row, corner.column);
+      const int lead = start + lane_in_warp() * (in_packs ? pack : 1);
       constexpr int step = warp_lanes * pack;
+      vec<typename cell_use<Job>::type, elements> own;
+      if (in_packs) {
+        repeat<elements>([&](int k) { own[k] = cells.at(lead, k / pack * step + k % pack); });
+      } else {
+        repeat<elements>([&](int k) { own[k] = cells.at(lead, k * warp_lanes); });
+      }
       vec<decltype(job.fold.finish(job.fold.identity())), elements> results;
-      repeat<elements>([&](int slot) {
-        results[slot] = use.result(cells.at(lead, slot / pack * step + slot % pack));
-      });
-      store_packs<pack>(job.output.row(corner.row), corner.column + lead, results, step);
+      repeat<elements>([&](int k) { results[k] = use.result(own[k]); });
+      if (in_packs) {
+        store_packs<pack>(row, corner.column + lead, results, step);
+      } else {
+        store_packs<1>(row, corner.column + lead, results, warp_lanes);
+      }
       return;
     }
     TILEFOLD_ROLLED

@@ -37,13 +37,11 @@ struct table_kernel {
     const int rows = static_cast<int>(lesser<index_t>(job.rows.size() - top, tile_rows));
     const int columns = static_cast<int>(lesser(job.columns.size(), start + tile_columns) - left);
     const int origin = lead_in_sector(job.output.data());
-    if (job.output.column_stride() == 1) {
-      // The cache must read a sector that the tile shares with a gap, or with another tile.
-      const bool has_gaps = job.output.row_stride() != job.output.columns();
-      const bool splits = Pack > 1 && origin != 0 && column_tiles > 1;
-      for (int i = thread_in_block(); (has_gaps || splits) && i < rows; i += most_threads) {
-        if (splits || left == 0) prefetch_sector(&job.output(top + i, left));
-        if (splits || left + columns == job.columns.size())
+    if (job.output.column_stride() == 1 && job.output.row_stride() != job.output.columns()) {
+      // The cache must read a sector that the tile shares with a gap.
+      for (int i = thread_in_block(); i < rows; i += most_threads) {
+        if (left == 0) prefetch_sector(&job.output(top + i, left));
+        if (left + columns == job.columns.size())
           prefetch_sector(&job.output(top + i, left + columns - 1));
       }
     }
@@ -96,11 +94,12 @@ struct table_kernel {
     index_t step, wrap;
 
     TILEFOLD_DEVICE TILEFOLD_INLINE cursor(const Job& job, typename Job::value_type* corner,
-                                           int thread, int in_row, int spread)
+                                           int thread, int in_row, int spread,
+                                           int threads = most_threads)
         : spot_of<Job>{thread / in_row, thread % in_row, corner},
           units(in_row),
-          down(most_threads / in_row),
-          right(most_threads % in_row) {
+          down(threads / in_row),
+          right(threads % in_row) {
       const index_t below = job.output.row_stride();
       const index_t beside = spread * job.output.column_stride();
       this->place += this->i * below + this->j * beside;
@@ -138,44 +137,47 @@ struct table_kernel {
     }
   }
 
-  /// Off a 16-byte boundary, a thread's results lie apart, so that a warp's stores are neighbours.
+  /// Packs start on 16-byte boundaries. Where the tile's rows do not, the last pack of each wraps
+  /// round to its first columns.
   template <class Job, class T, class Row, class Column>
   TILEFOLD_DEVICE TILEFOLD_INLINE static void write_packs(const Job& job, T* corner,
                                                           const Row* of_row, int rows,
                                                           const Column* of_column, int columns) {
-    const bool is_aligned = detail::bit_cast<index_t>(corner) % 16 == 0;
-    const int spread = is_aligned ? Pack : 1;
-    const int gap = is_aligned ? 1 : columns / Pack;
-    cursor<Job> at(job, corner, thread_in_block(), columns / Pack, spread);
+    const int turn =
+        static_cast<int>(-detail::bit_cast<unsigned_like<index_t>>(corner) % 16 / sizeof(T) % Pack);
+    // A few threads rest, if the others' stride is then a whole number of rows.
+    const int idle = most_threads % (columns / Pack);
+    const int threads = most_threads - (idle <= most_threads / 4 ? idle : 0);
+    if (thread_in_block() >= threads) return;
+    cursor<Job> at(job, corner + turn, thread_in_block(), columns / Pack, Pack, threads);
+    const auto first = [&] { return at.j * Pack + turn; };
+    const auto offset = [&](int slot) { return first() + slot < columns ? slot : slot - columns; };
     vec<Column, Pack> own;
     const auto take_columns = [&] {
-      repeat<Pack>([&](int slot) { own[slot] = of_column[at.j * spread + slot * gap]; });
+      repeat<Pack>([&](int slot) { own[slot] = of_column[first() + offset(slot)]; });
+    };
+    const auto write_pack = [&] {
+      const Row& row = of_row[at.i];
+      if constexpr (is_maybe<decltype(job.template term<on_device>(row, own[0]))>) {
+        repeat<Pack>(
+            [&](int slot) { job.template set<on_device>(at.place[offset(slot)], row, own[slot]); });
+      } else {
+        vec<T, Pack> values;
+        repeat<Pack>(
+            [&](int slot) { values[slot] = job.template term<on_device>(row, own[slot]); });
+        if (first() + Pack <= columns) return store_packs<Pack>(view<T>(at.place, Pack), 0, values);
+        repeat<Pack>([&](int slot) { at.place[offset(slot)] = values[slot]; });
+      }
     };
     // Where the block's stride is a whole number of rows, a thread's columns never change.
     if (at.right == 0) {
       take_columns();
-      for (; at.i < rows; at.i += at.down, at.place += at.step)
-        write(job, view<T>(at.place, Pack, gap), of_row[at.i], own);
+      for (; at.i < rows; at.i += at.down, at.place += at.step) write_pack();
       return;
     }
     for (; at.i < rows; at.advance()) {
       take_columns();
-      write(job, view<T>(at.place, Pack, gap), of_row[at.i], own);
-    }
-  }
-
-  template <class Job, class T, class Row, class Column>
-  TILEFOLD_DEVICE TILEFOLD_INLINE static void write(const Job& job, const view<T>& places,
-                                                    const Row& row,
-                                                    const vec<Column, Pack>& columns) {
-    if constexpr (is_maybe<decltype(job.template term<on_device>(row, columns[0]))>) {
-      repeat<Pack>(
-          [&](int slot) { job.template set<on_device>(places[slot], row, columns[slot]); });
-    } else {
-      vec<T, Pack> values;
-      repeat<Pack>(
-          [&](int slot) { values[slot] = job.template term<on_device>(row, columns[slot]); });
-      store_packs<Pack>(places, 0, values);
+      write_pack();
     }
   }
 };

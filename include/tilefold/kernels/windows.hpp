@@ -16,14 +16,31 @@ inline constexpr int weight_edge_bytes = 2048;
 /// The most terms that a private bin takes before it is flushed.
 inline constexpr int longest_chain = 512;
 
-/// For bins that shared memory holds once for each warp.
-template <class Walk, bool Short>
+/// How the lanes of a warp keep out of each other's bins.
+enum class lanes_apart : unsigned char {
+  by_copies,    // each bin has several, side by side; lanes with the same one take turns
+  by_shuffles,  // `add_each` and `add_short`
+  by_rotation,  // `add_long`
+};
+
+/// What a warp holds for so many bins, with `2^copy_bits` copies of each.
+template <class Count>
+TILEFOLD_HOST_DEVICE constexpr Count private_cells(Count bins, int copy_bits) {
+  return copy_bits == 0 ? bins : ((bins << copy_bits) + warp_lanes - 1) & -warp_lanes;
+}
+
+/// For bins that shared memory holds at least once for each warp.
+template <class Walk, lanes_apart Way>
 struct private_kernel {
-  static constexpr const char* name = Short ? "private, short" : "private, long";
+  static constexpr bool has_copies = Way == lanes_apart::by_copies;
+  static constexpr const char* name = has_copies                        ? "private, few"
+                                      : Way == lanes_apart::by_shuffles ? "private, short"
+                                                                        : "private, long";
   static constexpr int most_threads = window_threads;
   static constexpr int fewest_blocks = 2;  // shared memory holds few, so registers are plenty
   Walk walk;
   int run;
+  int copy_bits;  // 0 unless it has copies
   /// Of totals, with a plane for each component. Null where one block flushes once, to the output.
   void* slots;
 
@@ -32,12 +49,18 @@ struct private_kernel {
     using value = typename Job::value_type;
     const int bins = static_cast<int>(job.rule.bins);
     [[maybe_unused]] const int width = static_cast<int>(job.width());
-    warp_bins<value> own(dynamic_shared<scalar_of<value>>(), bins);
+    warp_bins<value> own(dynamic_shared<scalar_of<value>>(),
+                         has_copies ? private_cells(bins, copy_bits) : bins);
     auto* slot =
         static_cast<total_of<value>*>(slots) + index_t{blockIdx.x} * bins * components_of<value>;
     bool fresh = true;
     const auto flush = [&] {
-      own.flush([&](int bin, const value& subtotal) {
+      own.flush([&](int cell, value subtotal) {
+        const int bin = has_copies ? cell >> copy_bits : cell;
+        if constexpr (has_copies) {
+          subtotal = reduce_in_warp(1 << copy_bits, subtotal, sum<value>{});
+          if (cell != bin << copy_bits || bin >= bins) return;
+        }
         repeat<components_of<value>>([&](int c) {
           const total_of<value> part = component(subtotal, c);
           if (slots == nullptr) return job.output.put(bin, c, part);
@@ -56,9 +79,21 @@ struct private_kernel {
       int firsts[N];
       find_first_bins(job, rule, batch, has, firsts);
       const auto term = [&](int k, int bin) { return job.template term<on_device>(batch[k], bin); };
-      if constexpr (Job::is_histogram) {
+      if constexpr (has_copies) {
+        const int copy = lane_in_warp() & ((1 << copy_bits) - 1);
+        TILEFOLD_ROLLED
+        for (int step = 0; step < width; ++step) {
+          int cells[N];
+          repeat<N>([&](int k) {
+            const int bin = firsts[k] + step;
+            cells[k] = bin >= 0 && bin < bins ? (bin << copy_bits) + copy : highest<int>();
+          });
+          own.add_in_turns(cells, lane_in_warp() >> copy_bits, warp_lanes >> copy_bits,
+                           [&](int k) { return term(k, firsts[k] + step); });
+        }
+      } else if constexpr (Job::is_histogram) {
         own.add_each(firsts, [&](int k) { return term(k, firsts[k]); });
-      } else if constexpr (Short) {
+      } else if constexpr (Way == lanes_apart::by_shuffles) {
         lane_window windows[N];
         repeat<N>([&](int k) { windows[k] = clipped(firsts[k], width, bins); });
         own.add_short(windows, width, term);

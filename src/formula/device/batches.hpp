@@ -99,7 +99,7 @@ struct batch_mover {
   template <class Walk> TILEFOLD_MOVE(count_kernel<Walk>) { move(x.totals); }
   template <class Walk> TILEFOLD_MOVE(cached_count_kernel<Walk>) { move(x.totals); }
   template <class Walk> TILEFOLD_MOVE(exact_kernel<Walk>) { move(x.sums.words); }
-  template <class Walk, bool Short> TILEFOLD_MOVE(private_kernel<Walk, Short>) { move(x.slots); }
+  template <class Walk, lanes_apart Way> TILEFOLD_MOVE(private_kernel<Walk, Way>) { move(x.slots); }
 
   template <class... T> TILEFOLD_MOVE(rows_job<T...>) { move(x.input); }
   template <class... T> TILEFOLD_MOVE(scan_job<T...>) { (*this)(x.input, x.output); }
@@ -134,8 +134,8 @@ concept finds_its_batch = requires { typename Job::target_type; } || requires {
 
 template <class Kernel>
 struct batched {
+  using wrapped_kernel = Kernel;
   static constexpr int most_threads = Kernel::most_threads;
-  static constexpr int fewest_blocks = fewest_blocks_of<Kernel>;
   Kernel first;
   batch_mover move;
 

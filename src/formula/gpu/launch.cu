@@ -223,9 +223,10 @@ arguments arguments_from(std::span<const index_t> words) {
 
 /// Whether the call ends with the kernel that collects private bins.
 bool collects(const request& job, const device_facts& device) {
-  return job.is_scatter() && !job.is_box() &&
-         plan_private_warps(job.bins * job.source->sizes.value_bytes,
-                            lesser(job.width, job.bins) <= short_width, device) > 0;
+  if (!job.is_scatter() || job.is_box()) return false;
+  const index_t items = job.source->pairs ? job.rows * job.columns : job.columns;
+  const index_t width = clamp<index_t>(job.width, 1, job.bins);
+  return plan_private(job.source->sizes, items, job.bins, width, device).warps > 0;
 }
 
 /// Of a call that is likely to have one.
