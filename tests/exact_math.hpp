@@ -21,7 +21,7 @@ inline real exact_sinpi(real x) {
 
 // name, what it is exactly, and the largest argument tried
 #define FUNCTIONS(X)                                                \
-  X(exp, std::exp(x), 120)                                          \
+  X(exp, std::exp(x), 800)                                          \
   X(expm1, std::expm1(x), 80)                                       \
   X(log, std::log(x), 1e30)                                         \
   X(log1p, std::log1p(x), 1e30)                                     \
@@ -63,6 +63,8 @@ template <class T>
 std::vector<T> arguments() {
   std::vector<T> x{0, 0.5, 1, 1.5, 2.5, -0.5, -1, -87.3, 88.7, INFINITY, -INFINITY, NAN};
   x.reserve(40000);
+  for (const double edge : {-746.1, -745.1, -720.0, -708.3, -600.0, 600.0, 709.7, 709.8, 710.1})
+    x.push_back(static_cast<T>(edge));  // of float64's exp
   std::mt19937 generator(1);
   std::uniform_real_distribution<T> uniform(-1, 1);
   for (int k = 1; k <= 3000; ++k) {

@@ -22,6 +22,8 @@ struct dft_bins {
 
 template <class Out>
 struct fourier_term {
+  using library_term = void;  // see `widely_vectorised`
+
   template <class Frequency, class Time, class Value>
   TILEFOLD_HOST_DEVICE TILEFOLD_INLINE Out operator()(const Frequency& frequency, const Time& time,
                                                       const Value& value) const {

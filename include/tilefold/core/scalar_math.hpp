@@ -50,7 +50,6 @@
 
 namespace tilefold::detail::scalar {
 
-TILEFOLD_UNARY(library_exp, exp)
 TILEFOLD_UNARY(library_sin, sin)
 TILEFOLD_UNARY(library_cos, cos)
 TILEFOLD_UNARY(expm1, expm1)
@@ -125,10 +124,31 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE float exp(float x) {
 }
 TILEFOLD_HOST_DEVICE TILEFOLD_INLINE double exp(double x) {
 #ifdef __CUDA_ARCH__
-  return library_exp(x);
+  return ::exp(x);
 #else
-  const bool in_range = !(x < -746.0);  // keeps libmvec off its slow path where the result is 0
-  return zero_unless(in_range, library_exp(zero_unless(in_range, x)));
+  // Written out for the same reasons: x is n ln 2 + r, and the polynomial is e^r.
+  using bits = unsigned_like<double>;
+  constexpr double biased_rounder = 0x1.8p52 + 2046;  // leaves n in the low bits, with two biases
+  const bool in_range = !(x < -746.0);                // to compute a 0 by underflow is slow
+  const double bounded = zero_unless(in_range, x > 710.0 ? 710.0 : x);
+  const double whole = bounded * log2_of_e + biased_rounder;
+  const double n = whole - biased_rounder;
+  const double r = (bounded - n * 0x1.62e42feep-1) - n * 0x1.a39ef35793c76p-33;
+  double p = 2.510038549551032e-08;
+  p = p * r + 2.7620088445409746e-07;
+  p = p * r + 2.7557268459997064e-06;
+  p = p * r + 2.4801521295954376e-05;
+  p = p * r + 1.9841269863053618e-04;
+  p = p * r + 1.3888888917213717e-03;
+  p = p * r + 8.333333333330062e-03;
+  p = p * r + 4.166666666662413e-02;
+  p = p * r + 1.6666666666666669e-01;
+  p = p * r + 5.000000000000001e-01;
+  p = (p * r + 1) * r + 1;
+  // 2^n as two factors, each of which a double can hold.
+  const bits half = bit_cast<bits>(whole) >> 1U;
+  return zero_unless(in_range, p * bit_cast<double>(half << 52U) *
+                                   bit_cast<double>((bit_cast<bits>(whole) - half) << 52U));
 #endif
 }
 

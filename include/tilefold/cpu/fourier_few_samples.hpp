@@ -130,7 +130,7 @@ plan run_few_samples(const Job& given, const cpu_options& options) {
 
   const Samples samples(given);
   run_tasks(tasks, chosen.threads, [&](index_t task) {
-    vectorised([&] {
+    widely_vectorised([&] {
       const Job job = given;  // a copy, which no store can change
       const index_t end = lesser((task + 1) * task_rows, rows);
       for (index_t first = task * task_rows; first < end; first += lanes) {

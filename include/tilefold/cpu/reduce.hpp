@@ -33,7 +33,7 @@ struct task_results {
 template <class Window, class Job>
 void run_task(const Job& job, range rows, range columns, index_t window,
               const task_results<Job>& deliver) {
-  vectorised([&] {
+  const auto work = [&] {
     totals_of<Job> totals[most_task_rows<Job>];
     for (index_t i = rows.begin; i < rows.end; ++i) totals[i - rows.begin].start(job.fold);
     for (index_t first = columns.begin; first < columns.end; first += window) {
@@ -42,7 +42,12 @@ void run_task(const Job& job, range rows, range columns, index_t window,
     for (index_t i = rows.begin; i < rows.end; ++i) {
       deliver(i, totals[i - rows.begin].result(job.fold));
     }
-  });
+  };
+  if constexpr (requires { typename decltype(job.f)::library_term; }) {
+    widely_vectorised(work);
+  } else {
+    vectorised(work);
+  }
 }
 
 template <class Window, class Job>

@@ -15,7 +15,17 @@ namespace tilefold::detail {
 // `flatten` compiles everything that `work` calls into the function, for its instruction set.
 #if defined(__x86_64__) && !defined(__AVX2__) && defined(__OPTIMIZE__)
 template <class Work>
+__attribute__((target("avx512f,avx512dq,avx512vl,avx512bw,fma"),
+               flatten)) void with_avx512(const Work& work) {
+  work();
+}
+template <class Work>
 __attribute__((target("avx2,fma"), flatten)) void with_avx2(const Work& work) {
+  work();
+}
+/// Few processors need this version, and `cold` makes it quick to compile.
+template <class Work>
+__attribute__((cold, noinline, flatten)) void with_sse2(const Work& work) {
   work();
 }
 
@@ -25,7 +35,17 @@ void vectorised(const Work& work) {
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
     with_avx2(work);
   } else {
-    work();
+    with_sse2(work);
+  }
+}
+
+template <class Widest, class Other>
+void by_processor(const Widest& widest, const Other& other) {
+  if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+      __builtin_cpu_supports("avx512bw")) {
+    with_avx512(widest);
+  } else {
+    vectorised(other);
   }
 }
 #else
@@ -33,7 +53,19 @@ template <class Work>
 __attribute__((flatten)) void vectorised(const Work& work) {
   work();
 }
+
+template <class Widest, class Other>
+void by_processor(const Widest&, const Other& other) {
+  vectorised(other);
+}
 #endif
+
+/// As `vectorised`, but with AVX-512 where there is that. A user's callable is spared the time that
+/// one more version takes to compile.
+template <class Work>
+void widely_vectorised(const Work& work) {
+  by_processor(work, work);
+}
 
 /// Calls `step(k)` for k up to `count`, rounded up to a whole SIMD step. The body is one call,
 /// because OpenMP gives each of a loop's own variables an array, which stops the vectoriser.
