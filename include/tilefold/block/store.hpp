@@ -67,8 +67,8 @@ TILEFOLD_DEVICE TILEFOLD_INLINE void store_word(char* place, unsigned word) {
 #endif
 }
 
-/// A warp stores `Count` neighbouring words, each `word(k)`. Each of its steps but the first fills
-/// whole sectors; the lanes that would start early in that one take the run's end.
+/// A warp stores `Count` neighbouring words, each `word(k)`. Its steps start with sectors;
+/// the lanes that would be early in the first one take the run's end.
 template <int Count, class Word>
 TILEFOLD_DEVICE TILEFOLD_INLINE void store_run(char* start, Word word) {
   constexpr int steps = (Count + warp_lanes - 1) / warp_lanes;

@@ -43,6 +43,7 @@ struct window_rule {
 };
 
 /// The last of `count` places from `first` on for which `holds(place)`, or `first`.
+TILEFOLD_EITHER_SIDE
 template <class Index, class Holds>
 TILEFOLD_HOST_DEVICE TILEFOLD_INLINE Index last_that_holds(Index first, Index count, Holds holds) {
   for (; count > 1; count -= count / 2) first += holds(first + count / 2) ? count / 2 : 0;

@@ -143,7 +143,7 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE void assign(T& place, const T& value) {
 template <class T, class Result>
 TILEFOLD_HOST_DEVICE TILEFOLD_INLINE void store(const view<T>& output, index_t i,
                                                 const Result& result) {
-  assign(output[i], convert<T>(result));
+  detail::assign(output[i], convert<T>(result));
 }
 template <int... I, class... S, class Results>
 TILEFOLD_HOST_DEVICE TILEFOLD_INLINE void store(const zipped_at<positions<I...>, S...>& output,

@@ -63,17 +63,17 @@ template <class Launcher, class Job>
 plan run_few_times(Launcher& launcher, const Job& job) {
   using kernel = few_times_kernel;
   const index_t count = job.frequencies.size();
-  constexpr index_t most_rounds = 16,
-                    blocks_each = 12;  // multiprocessor, so the last are a small share
+  constexpr index_t most_rounds = 16;
+  // So many blocks that the last ones are a small share.
+  const index_t blocks = index_t{12} * launcher.device().multiprocessors;
   const index_t all_rounds = ceil_div(count, kernel::per_round);
-  const kernel each{static_cast<int>(clamp<index_t>(
-      all_rounds / (blocks_each * launcher.device().multiprocessors), 1, most_rounds))};
-  plan chosen{.rows_per_thread = kernel::per_thread * each.rounds,
+  const kernel few{static_cast<int>(clamp<index_t>(all_rounds / blocks, 1, most_rounds))};
+  plan chosen{.rows_per_thread = kernel::per_thread * few.rounds,
               .tile = static_cast<int>(job.values.size()),
-              .grid = ceil_div(all_rounds, each.rounds),
+              .grid = ceil_div(all_rounds, few.rounds),
               .threads = kernel::most_threads};
-  launcher.describe(chosen, each, job);
-  launcher.run(each, job, chosen.grid, chosen.threads);
+  launcher.describe(chosen, few, job);
+  launcher.run(few, job, chosen.grid, chosen.threads);
   return chosen;
 }
 

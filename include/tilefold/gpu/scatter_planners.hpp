@@ -82,9 +82,8 @@ inline int plan_copies(const job_sizes& sizes, index_t bins, index_t width) {
 inline private_plan plan_private(const job_sizes& sizes, index_t items, index_t bins, index_t width,
                                  const device_facts& device) {
   constexpr int most = window_threads / warp_lanes;
-  // Terms in float64 cost more, so the idle steps of a long window do too.
   const bool is_double = !sizes.integers && sizes.value_bytes == 8 * sizes.components;
-  const bool is_long = width > (is_double ? 28 : short_width);
+  const bool is_long = width > (is_double ? short_double_width : short_width);
   const int copies = is_long ? 1 : plan_copies(sizes, bins, width);
   const int copy_bits = std::countr_zero(static_cast<unsigned>(copies));
   const index_t room =
@@ -116,7 +115,8 @@ struct segments_plan {
 };
 
 inline segments_plan plan_segments(const windows_shape& shape, const device_facts& device) {
-  // Weights that keys cannot carry are loaded from all over, for which the cache needs room.
+  // Keys cannot carry weights of 8 bytes, so those are loaded from all over, for which the cache
+  // needs room.
   const int bytes = shape.width == 1 && shape.carried_bytes == 8 ? 2048 : 4096;
   const int segment = greater(power_of_two_below(bytes / shape.value_bytes, 1024), int{warp_lanes});
   const index_t pieces = ceil_div(shape.width, greater(segment / 4, int{warp_lanes}));

@@ -6,6 +6,12 @@
 
 namespace tilefold::detail {
 
+template <class Row, class Fold>
+TILEFOLD_DEVICE TILEFOLD_INLINE bool takes_packs(const continued_row<Row, Fold>& row,
+                                                 index_t first) {
+  return takes_packs(row.results, first);
+}
+
 template <int Pack, class Row, class Fold, int Count>
 TILEFOLD_DEVICE TILEFOLD_INLINE void store_packs(const continued_row<Row, Fold>& row, index_t first,
                                                  const vec<partial<Fold>, Count>& own,

@@ -65,6 +65,8 @@ placer<Bin> placer_for(const request& job) {
 
 /// A window of at most this many scalars is narrow: a segment would cost more than its terms.
 constexpr int narrow_pulse = 12;
+/// So is one of scalar terms up to this width, among so few bins that all stay in the cache.
+constexpr int narrow_among_few = 22, few_bins = 1 << 14;
 constexpr std::integral_constant<int, 1> dense;  // a pitch that costs no multiply
 /// Narrow windows that are filled together. Their bins stay in the cache from one offset to the
 /// next.
@@ -102,8 +104,10 @@ class filler {
         everywhere_(items_.length(), 1) {
     along_k_.allocate(length_);
     windows_.resize(length_);
-    is_narrow_ = per_bin_ && width_ * job.components() <= narrow_pulse && same<Bin, int> &&
-                 along_k_.only_counts();
+    const bool are_few = job.components() == 1 && job.bins <= few_bins;
+    is_narrow_ = per_bin_ &&
+                 width_ * job.components() <= (are_few ? narrow_among_few : narrow_pulse) &&
+                 same<Bin, int> && along_k_.only_counts();
     if (!per_bin_ && !job.is_box() && job.components() > 1 && !adds_by_components())
       vectors_.resize(index_t{items_.length()} * job.components());
   }

@@ -246,7 +246,7 @@ struct outputs {
   template <class T>
   TILEFOLD_DEVICE TILEFOLD_INLINE void put(int k, index_t i, const T& result,
                                            index_t batch = 0) const {
-    assign(static_cast<T*>(data[k])[batch * batch_strides[k] + i * strides[k]], result);
+    detail::assign(static_cast<T*>(data[k])[batch * batch_strides[k] + i * strides[k]], result);
   }
   template <class Results>
   TILEFOLD_DEVICE TILEFOLD_INLINE friend void store(const outputs& to, index_t i,
