@@ -75,7 +75,7 @@ def test_one_falling_offset_among_many_is_refused(at):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.int64])
 @pytest.mark.parametrize(
-    ("width", "components"), [(1, 1), (5, 1), (12, 1), (13, 1), (4, 3), (5, 3)]
+    ("width", "components"), [(1, 1), (5, 1), (12, 1), (13, 1), (22, 1), (23, 1), (4, 3), (5, 3)]
 )
 @pytest.mark.parametrize("bins", [3, 700])
 def test_narrow_pulses(device, dtype, width, components, bins):
