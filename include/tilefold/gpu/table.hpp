@@ -21,8 +21,9 @@ table_kernel<Pack> plan_table(const table_shape& shape, index_t resident_blocks)
   constexpr int threads = table_kernel<Pack>::most_threads;
   constexpr index_t usual_width = 128;
   constexpr index_t widest_whole_rows = 1024;  // whose stores fill every sector, whatever the width
-  const index_t area = clamp<index_t>(ceil_div(shape.rows * shape.columns, 2 * resident_blocks),
-                                      threads, shape.has_gaps ? 4096 : 32768);
+  const index_t largest = !shape.has_gaps ? 32768 : shape.columns > 256 ? 8192 : 4096;
+  const index_t area =
+      clamp<index_t>(ceil_div(shape.rows * shape.columns, 2 * resident_blocks), threads, largest);
   const bool whole_rows =
       shape.columns <= (shape.columns % 8 == 0 ? 2 * usual_width : widest_whole_rows);
   const index_t wanted = whole_rows ? widest_whole_rows : greater(usual_width, area / shape.rows);
@@ -126,7 +127,10 @@ plan run_table_along(Launcher& launcher, const Job& job) {
   };
   const auto of_scalars = [&](auto& on) {
     const int pack = sizes.output_pack;
-    if (job.output.column_stride() != 1 || job.output.columns() % pack != 0 ||
+    // Off a 16-byte boundary, too many of such a row's packs would wrap round.
+    const bool has_few_packs =
+        job.output.columns() > pack && job.output.columns() <= index_t{12} * pack;
+    if (has_few_packs || job.output.column_stride() != 1 || job.output.columns() % pack != 0 ||
         (job.output.rows() > 1 && job.output.row_stride() % pack != 0)) {
       return run_table<1>(on, job);
     }

@@ -100,8 +100,8 @@ struct few_times_kernel {
 struct few_frequencies_kernel {
   static constexpr const char* name = "even frequencies";
   static constexpr int most_threads = fourier_threads;
-  static constexpr int fewest_blocks = 3;
-  static constexpr int groups = 3;
+  static constexpr int fewest_blocks = 4;
+  static constexpr int groups = 2;
   template <class Job>
   static constexpr int reach = 32 / bytes_of<typename Job::real_type>;
   template <class Job>
