@@ -95,7 +95,7 @@ constexpr function table[] = {
     ROW("(unfused *)", 2, reals, smooth, 1, "", multiply_unfused(x, y)),
     ROW("(quick /)", 2, reals, smooth, 5, "", divide_quickly(x, y)),
     ROW("(quick sqrt)", 1, reals, smooth, 4, "", scalar::sqrt(x)),
-    ROW("(exp2 *)", 2, reals, smooth, 5, "", scalar::exp2(static_cast<float>(x* y))),
+    ROW("(scaled exp2)", 2, reals, smooth, 5, "", scalar::exp2(static_cast<float>(x* y))),
 };
 
 #undef FORMULA

@@ -116,7 +116,7 @@ class rewriter {
     }
     id scale = made.constant(kind::float64, literal);
     if (factor != no_node) scale = kept_finite(made.apply("*", {factor, scale}));
-    return made.apply("(exp2 *)", {made.cast(scale, kind::float32), moved_[argument]});
+    return made.apply("(scaled exp2)", {made.cast(scale, kind::float32), moved_[argument]});
   }
 
   /// So that a finite float64 narrows to a finite float32, whose product with 0 is no NaN.

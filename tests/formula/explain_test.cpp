@@ -45,7 +45,7 @@ TEST_F(Explain, ConstantsAreFoldedAndCommonPartsShared) {
 
 TEST_F(Explain, TheWholeFormulaAllowsShortCuts) {
   EXPECT_THAT(loops("exp(-(a[i] - b[j]) ** 2 / (2 * s))"),
-              ContainsRegex("for each i and j:\n[^\n]* - [^\n]*\n[^\n]*\n[^\n]*exp2"));
+              ContainsRegex("for each i and j:\n[^\n]* - [^\n]*\n[^\n]*\n[^\n]*= scaled exp2"));
   EXPECT_THAT(loops("1 / dist(a[i], b[j])"), HasSubstr("rsqrt"));
   EXPECT_THAT(loops("1 / dist(a[i], b[j]) > 1"), Not(HasSubstr("rsqrt")));
   EXPECT_THAT(source("sinpi(a[j]) + cospi(a[j])"), HasSubstr("sinpi_and_cospi"));

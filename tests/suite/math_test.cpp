@@ -27,6 +27,15 @@ void check_bounds() {
 TEST_F(Math, Float32) { check_bounds<float>(); }
 TEST_F(Math, Float64) { check_bounds<double>(); }
 
+struct exponential {
+  TILEFOLD_HOST_DEVICE double operator()(double x) const { return tf::exp(x); }
+};
+
+TEST_F(Math, AFloat64ExpUnderflowsGradually) {
+  const array<double> x{-720};
+  EXPECT_NEAR(rows_of<double>(tf::matrix(x, 1, 1), exponential{})[0], std::exp(-720.0), 2e-323);
+}
+
 struct vector_functions {
   TILEFOLD_HOST_DEVICE tf::vec<float, 7> operator()(point p) const {
     const point clipped = tf::clip(p, 0.0F, 5.0F);

@@ -67,7 +67,7 @@ TILEFOLD_DEVICE TILEFOLD_INLINE void store_word(char* place, unsigned word) {
 #endif
 }
 
-/// A warp stores `Count` neighbouring words, each `word(k)`. Its steps start with sectors;
+/// A warp stores `Count` neighbouring words, each `word(k)`. Its steps start on sector boundaries;
 /// the lanes that would be early in the first one take the run's end.
 template <int Count, class Word>
 TILEFOLD_DEVICE TILEFOLD_INLINE void store_run(char* start, Word word) {

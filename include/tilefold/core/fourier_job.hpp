@@ -22,7 +22,7 @@ struct dft_bins {
 
 template <class Out>
 struct fourier_term {
-  using library_term = void;  // see `widely_vectorised`
+  using library_term = void;  // no user's code, so the CPU compiles it for AVX-512 too
 
   template <class Frequency, class Time, class Value>
   TILEFOLD_HOST_DEVICE TILEFOLD_INLINE Out operator()(const Frequency& frequency, const Time& time,

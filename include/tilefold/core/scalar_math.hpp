@@ -126,7 +126,7 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE double exp(double x) {
 #ifdef __CUDA_ARCH__
   return ::exp(x);
 #else
-  // Written out for the same reasons: x is n ln 2 + r, and the polynomial is e^r.
+  // Written out, as `exp2` is: x is n ln 2 + r, and the polynomial is e^r.
   using bits = unsigned_like<double>;
   constexpr double biased_rounder = 0x1.8p52 + 2046;  // leaves n in the low bits, with two biases
   const bool in_range = !(x < -746.0);                // to compute a 0 by underflow is slow

@@ -60,8 +60,8 @@ void by_processor(const Widest&, const Other& other) {
 }
 #endif
 
-/// As `vectorised`, but with AVX-512 where there is that. A user's callable is spared the time that
-/// one more version takes to compile.
+/// As `vectorised`, but with AVX-512 where there is that, unless the build names AVX2. A user's
+/// callable is spared the time that one more version takes to compile.
 template <class Work>
 void widely_vectorised(const Work& work) {
   by_processor(work, work);

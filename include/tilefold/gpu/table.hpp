@@ -21,6 +21,7 @@ table_kernel<Pack> plan_table(const table_shape& shape, index_t resident_blocks)
   constexpr int threads = table_kernel<Pack>::most_threads;
   constexpr index_t usual_width = 128;
   constexpr index_t widest_whole_rows = 1024;  // whose stores fill every sector, whatever the width
+  // Small tiles still find the sectors that they prefetch beside their gaps in the cache.
   const index_t largest = !shape.has_gaps ? 32768 : shape.columns > 256 ? 8192 : 4096;
   const index_t area =
       clamp<index_t>(ceil_div(shape.rows * shape.columns, 2 * resident_blocks), threads, largest);
@@ -127,7 +128,8 @@ plan run_table_along(Launcher& launcher, const Job& job) {
   };
   const auto of_scalars = [&](auto& on) {
     const int pack = sizes.output_pack;
-    // Off a 16-byte boundary, too many of such a row's packs would wrap round.
+    // A plan cannot see whether rows start on 16 bytes. If not, one pack of each wraps round, which
+    // on an H200 costs more than single stores do up to 12 packs.
     const bool has_few_packs =
         job.output.columns() > pack && job.output.columns() <= index_t{12} * pack;
     if (has_few_packs || job.output.column_stride() != 1 || job.output.columns() % pack != 0 ||
