@@ -92,8 +92,7 @@ def test_narrow_pulses(device, dtype, width, components, bins):
 @pytest.mark.parametrize("bins", [16384, 16385])
 def test_pulses_are_narrow_among_few_bins_alone(bins):
     t = np.random.default_rng(2).integers(-20, bins + 20, 2345)
-    exact = np.zeros(bins + 80, np.int64)
-    np.add.at(exact, t[:, None] + 20 + np.arange(17), np.arange(17))
+    exact = sum(k * np.bincount(t + 20 + k, minlength=bins + 80) for k in range(17))
     found = tf.scatter("k - t[j]", {"t": t}, start="t[j]", width=17, bins=bins, device="cpu")
     assert_array_equal(found, exact[20 : 20 + bins])
 
