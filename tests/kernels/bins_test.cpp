@@ -65,7 +65,7 @@ TEST_F(Bins, FewBinsHaveCopiesForTheLanes) {
   for (const index_t width : {1, 3}) {
     const auto layout = [&](index_t bins) {
       const tf::plan plan = plan_of_ramps(3000, bins, width);
-      return std::pair(kernel_of(plan), plan.shared_bytes / plan.threads * 8 / bins);
+      return std::pair(kernel_of(plan), plan.shared_bytes / plan.threads * index_t{8} / bins);
     };
     const auto layouts =
         cross_thresholds(33, 700, layout, [&](index_t bins) { check_ramps(3000, bins, width); });

@@ -98,7 +98,7 @@ TILEFOLD_DEVICE TILEFOLD_INLINE void store_by_warp(bool stores, T* place, const 
     auto& places = all_places[thread_in_block() / warp_lanes];
     const int lane = lane_in_warp();
     const auto own = detail::bit_cast<vec<unsigned, words>>(value);
-    T* const first = from_lane(place, 0);
+    T* const first = detail::bit_cast<T*>(from_lane(detail::bit_cast<index_t>(place), 0));
     const bool is_run = !any_lane(!stores || place - first != lane);
     TILEFOLD_ROLLED
     for (int round = 0; round < warp_lanes / owners; ++round) {

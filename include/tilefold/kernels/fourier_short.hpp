@@ -24,8 +24,9 @@ struct few_times_kernel {
     const index_t count = job.frequencies.size();
     const auto fetch = [&](index_t first) {
       vec<plain<decltype(job.frequencies[0])>, per_thread> found;
-      repeat<per_thread>(
-          [&](int t) { found[t] = job.frequencies[lesser(first + t * most_threads, count - 1)]; });
+      repeat<per_thread>([&](int t) {
+        found[t] = job.frequencies[lesser(first + index_t{t} * most_threads, count - 1)];
+      });
       return found;
     };
     index_t first = index_t{blockIdx.x} * rounds * per_round + thread_in_block();
@@ -43,7 +44,8 @@ struct few_times_kernel {
       if (round < rounds) next = fetch(first + per_round);
       const auto totals = sums_at(job, frequencies, staged.data(), groups);
       repeat<per_thread>([&](int t) {
-        if (const index_t row = first + t * most_threads; row < count) job.finish(row, totals[t]);
+        if (const index_t row = first + index_t{t} * most_threads; row < count)
+          job.finish(row, totals[t]);
       });
     }
   }
