@@ -40,7 +40,9 @@ TEST_F(Tabulate, EveryShape) {
 
 TEST_F(Tabulate, GapsStridesAndUnalignedStarts) {
   check_layout(30, 40, 44, 1);
+  check_layout(30, 60, 64, 1);
   check_layout(30, 60, 64, 1, 1);
+  check_layout(30, 60, 61, 1);
   for (const index_t first : {1, 2, 3}) {
     for (const index_t columns : {4, 12, 52, 100, 420})
       check_layout(70, columns, columns, 1, first);

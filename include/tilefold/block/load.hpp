@@ -103,9 +103,9 @@ TILEFOLD_DEVICE TILEFOLD_INLINE auto load(const view<T>& items, const batch<Pack
     load_singly(items.stride());
   } else if (items.stride() != 1) {
     load_singly(opaque(items.stride()));
-  } else if (const plain<T>* start = items.data() + wanted.first;
-             wanted.loads == access::single || wanted.count % Pack != 0 ||
-             detail::bit_cast<index_t>(start) % 16 != 0) {
+  } else if (const plain<T>* start = items.data() + wanted.first; wanted.loads == access::single ||
+                                                                  wanted.count % Pack != 0 ||
+                                                                  !detail::starts_pack(start)) {
     load_singly(1);
   } else {
     // Joining 32-bit halves after a choice of load would make each load wait for the last.

@@ -42,7 +42,8 @@ class private_bins {
       return detail::value_or(detail::call<T, detail::on_device>(pulse, index_t{bin}), T{});
     };
     const int length = window.end - window.begin;
-    if (detail::any_lane(length > detail::short_width)) return bins_.add_long(window, term);
+    constexpr int widest = detail::short_width(detail::same<detail::scalar_of<T>, double>);
+    if (detail::any_lane(length > widest)) return bins_.add_long(window, term);
     int longest = 0;
     while (detail::any_lane(length > longest)) ++longest;
     bins_.add_short({window}, longest, [&](int, int bin) { return term(bin); });

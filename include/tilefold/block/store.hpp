@@ -8,7 +8,7 @@ namespace tilefold::detail {
 /// Whether a run that starts at `output[first]` can be stored 16 bytes at a time.
 template <class T>
 TILEFOLD_DEVICE TILEFOLD_INLINE bool takes_packs(const view<T>& output, index_t first) {
-  return output.stride() == 1 && detail::bit_cast<index_t>(output.data() + first) % 16 == 0;
+  return output.stride() == 1 && detail::starts_pack(output.data() + first);
 }
 template <int... I, class... S>
 TILEFOLD_DEVICE TILEFOLD_INLINE bool takes_packs(const zipped_at<positions<I...>, S...>& output,

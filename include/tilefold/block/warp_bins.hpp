@@ -13,10 +13,9 @@ struct lane_window {
 };
 
 /// The widest window that suits `add_short`. On an H200 it ties with `add_long` at 12 where all
-/// windows begin together, and at 24 where they are spread out.
-inline constexpr int short_width = 16;
-/// Terms in float64 cost more, so the idle steps of `add_long` do too.
-inline constexpr int short_double_width = 28;
+/// windows begin together, and at 24 where they are spread out. Terms in float64 cost more, so the
+/// idle steps of `add_long` do too.
+TILEFOLD_HOST_DEVICE constexpr int short_width(bool is_double) { return is_double ? 28 : 16; }
 
 /// The whole warp must call each `add`, and the whole block the constructor and `flush`.
 template <class T, bool InShared = true>

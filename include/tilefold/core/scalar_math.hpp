@@ -89,6 +89,13 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T zero_unless(bool keep, T value) {
   return bit_cast<T>(bit_cast<bits>(value) & (keep ? ~bits{0} : bits{0}));
 }
 
+/// By Horner's rule, from the highest power's coefficient down.
+template <real T, class... Lower>
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T polynomial(T x, T leading, Lower... lower) {
+  ((leading = leading * x + lower), ...);
+  return leading;
+}
+
 inline constexpr double pi = 3.14159265358979323846;
 /// Adding this rounds a float below 2^22 to an integer, and leaves that in the low bits.
 inline constexpr float rounder = 0x1.8p23F;
@@ -107,13 +114,9 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE float exp2(float t) {
   const float bounded = lesser(t, 128.0F);
   const float whole = bounded + rounder;
   const float r = bounded - (whole - rounder);
-  float p = 1.535337069e-04F;
-  p = p * r + 1.339887735e-03F;
-  p = p * r + 9.618436918e-03F;
-  p = p * r + 5.550332367e-02F;
-  p = p * r + 2.402264774e-01F;
-  p = p * r + 6.931471825e-01F;
-  const auto power = bit_cast<unsigned>(p * r + 1) + (bit_cast<unsigned>(whole) << 23U);
+  const float p = polynomial(r, 1.535337069e-04F, 1.339887735e-03F, 9.618436918e-03F,
+                             5.550332367e-02F, 2.402264774e-01F, 6.931471825e-01F, 1.0F);
+  const auto power = bit_cast<unsigned>(p) + (bit_cast<unsigned>(whole) << 23U);
   const auto outside = bit_cast<unsigned>(greater(t, 0.0F));  // 0, or NaN
   return bit_cast<float>(t >= -126.0F ? power : outside);
 #endif
@@ -134,17 +137,10 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE double exp(double x) {
   const double whole = bounded * log2_of_e + biased_rounder;
   const double n = whole - biased_rounder;
   const double r = (bounded - n * 0x1.62e42feep-1) - n * 0x1.a39ef35793c76p-33;
-  double p = 2.510038549551032e-08;
-  p = p * r + 2.7620088445409746e-07;
-  p = p * r + 2.7557268459997064e-06;
-  p = p * r + 2.4801521295954376e-05;
-  p = p * r + 1.9841269863053618e-04;
-  p = p * r + 1.3888888917213717e-03;
-  p = p * r + 8.333333333330062e-03;
-  p = p * r + 4.166666666662413e-02;
-  p = p * r + 1.6666666666666669e-01;
-  p = p * r + 5.000000000000001e-01;
-  p = (p * r + 1) * r + 1;
+  const double p = polynomial(
+      r, 2.510038549551032e-08, 2.7620088445409746e-07, 2.7557268459997064e-06,
+      2.4801521295954376e-05, 1.9841269863053618e-04, 1.3888888917213717e-03, 8.333333333330062e-03,
+      4.166666666662413e-02, 1.6666666666666669e-01, 5.000000000000001e-01, 1.0, 1.0);
   // 2^n as two factors, each of which a double can hold.
   const bits half = bit_cast<bits>(whole) >> 1U;
   return zero_unless(in_range, p * bit_cast<double>(half << 52U) *

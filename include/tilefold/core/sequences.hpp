@@ -130,7 +130,7 @@ template <class T>
 TILEFOLD_HOST_DEVICE TILEFOLD_INLINE void assign(T& place, const T& value) {
 #ifdef __CUDA_ARCH__
   if constexpr (sizeof(T) % 16 == 0 && sizeof(T) <= 256 && alignof(T) < 16) {
-    if (detail::bit_cast<index_t>(&place) % 16 == 0) {
+    if (detail::starts_pack(&place)) {
       const auto words = detail::bit_cast<vec<uint4, bytes_of<T> / 16>>(value);
       repeat<words.size()>([&](int w) { reinterpret_cast<uint4*>(&place)[w] = words[w]; });
       return;

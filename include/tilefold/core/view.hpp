@@ -35,6 +35,12 @@ template <class Items>
 concept strided_items =
     requires(Items& items) { items.data_handle() + items.stride(0); } && Items::rank() == 1;
 
+/// Whether a load or store of 16 bytes can start there.
+template <class T>
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE bool starts_pack(const T* place) {
+  return detail::bit_cast<index_t>(place) % 16 == 0;
+}
+
 /// The fewest elements that fill whole 16-byte loads, where those are few.
 TILEFOLD_HOST_DEVICE constexpr int pack_for(int bytes) {
   return bytes % 16 == 0 || bytes > 32 ? 1 : bytes % 8 == 0 ? 2 : bytes <= 16 ? 4 : 1;

@@ -212,26 +212,19 @@ plan run_sorted(Launcher& launcher, const Job& job) {
   return chosen;
 }
 
-/// For bins that outgrow shared memory.
-template <class Launcher, class Job>
-plan run_many_bins(Launcher& launcher, const Job& job) {
-  if constexpr (Launcher::sizes_vary || may_add_exactly(sizes_of<Job>())) {
-    if (const auto sums = plan_exact(launcher.sizes(job), job.items.size(), job.rule.bins,
-                                     job.width(), launcher.device()))
-      return run_exact(launcher, job, *sums);
-  }
-  return run_sorted(launcher, job);
-}
-
 template <class Launcher, class Items, class Locate, class Rule, class Pulse, class T>
 plan run_on_gpu(Launcher& launcher, const scatter_job<Items, Locate, Rule, Pulse, T>& job) {
   if constexpr (is_box<Pulse>) {
     return run_counts(launcher, job);
   } else {
     using enum lanes_apart;
-    const private_plan layout = plan_private(launcher.sizes(job), job.items.size(), job.rule.bins,
-                                             job.width(), launcher.device());
-    if (layout.warps == 0) return run_many_bins(launcher, job);
+    const auto [privately, exactly] = plan_bins(launcher.sizes(job), job.items.size(),
+                                                job.rule.bins, job.width(), launcher.device());
+    if constexpr (Launcher::sizes_vary || may_add_exactly(sizes_of<plain<decltype(job)>>())) {
+      if (exactly) return run_exact(launcher, job, *exactly);
+    }
+    if (!privately) return run_sorted(launcher, job);
+    const private_plan& layout = *privately;
     if constexpr (same<Rule, window_rule>) {
       if (layout.way == by_rotation) return run_private<by_rotation>(launcher, job, layout);
     }

@@ -66,9 +66,15 @@ inline std::optional<exact_sums> plan_exact(const job_sizes& sizes, index_t item
 }
 
 struct private_plan {
-  int warps;  // in a block; 0 where the kernels for many bins are faster
+  int warps;  // in a block
   lanes_apart way;
   int copy_bits;  // see `private_cells`
+};
+
+/// Private bins, exact sums, or with neither, a sort.
+struct bins_plan {
+  std::optional<private_plan> privately;
+  std::optional<exact_sums> exactly;
 };
 
 /// How many copies of its bins a warp should have. On an H200, more than 8 KB of them leave too few
@@ -79,25 +85,24 @@ inline int plan_copies(const job_sizes& sizes, index_t bins, index_t width) {
   return turns == 1 || turns * width * sizes.components <= 8 ? copies : 1;
 }
 
-inline private_plan plan_private(const job_sizes& sizes, index_t items, index_t bins, index_t width,
-                                 const device_facts& device) {
+inline bins_plan plan_bins(const job_sizes& sizes, index_t items, index_t bins, index_t width,
+                           const device_facts& device) {
   constexpr int most = window_threads / warp_lanes;
   const bool is_double = !sizes.integers && sizes.value_bytes == 8 * sizes.components;
-  const bool is_long = width > (is_double ? short_double_width : short_width);
+  const bool is_long = width > short_width(is_double);
   const int copies = is_long ? 1 : plan_copies(sizes, bins, width);
   const int copy_bits = std::countr_zero(static_cast<unsigned>(copies));
   const index_t room =
       is_long ? device.shared_bytes_per_block : room_for_bins(device, weight_edge_bytes);
   const index_t fit = room / (private_cells(bins, copy_bits) * sizes.value_bytes);
+  const std::optional<exact_sums> exactly = plan_exact(sizes, items, bins, width, device);
   // With fewer warps than these, sorting is faster on an H100, or one atomic an item on an H200.
-  const bool has_one_atomic =
-      width * sizes.components == 1 && plan_exact(sizes, items, bins, width, device);
-  if (fit < (is_long ? 7 : has_one_atomic ? 5 : 3)) return {};
-  return {fit / most >= 4 ? most : static_cast<int>(fit / ceil_div(fit, most)),
-          is_long      ? lanes_apart::by_rotation
-          : copies > 1 ? lanes_apart::by_copies
-                       : lanes_apart::by_shuffles,
-          copy_bits};
+  const bool has_one_atomic = exactly && width * sizes.components == 1;
+  if (fit < (is_long ? 7 : has_one_atomic ? 5 : 3)) return {{}, exactly};
+  const int warps = fit / most >= 4 ? most : static_cast<int>(fit / ceil_div(fit, most));
+  using enum lanes_apart;
+  const lanes_apart way = is_long ? by_rotation : copies > 1 ? by_copies : by_shuffles;
+  return {private_plan{warps, way, copy_bits}, {}};
 }
 
 struct windows_shape {

@@ -139,7 +139,7 @@ struct segment_kernel {
         const auto pulse = [&](int bin) {
           return job.template term<on_device>(held, origin + bin);
         };
-        if (job.width() <= short_width) {
+        if (job.width() <= short_width(same<scalar_of<value>, double>)) {
           own.add_short({window}, cut.piece, [&](int, int bin) { return pulse(bin); });
         } else {
           own.add_long(window, pulse);

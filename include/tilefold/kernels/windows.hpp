@@ -49,17 +49,17 @@ struct private_kernel {
     using value = typename Job::value_type;
     const int bins = static_cast<int>(job.rule.bins);
     [[maybe_unused]] const int width = static_cast<int>(job.width());
-    warp_bins<value> own(dynamic_shared<scalar_of<value>>(),
-                         has_copies ? private_cells(bins, copy_bits) : bins);
+    const int bits = has_copies ? copy_bits : 0;  // which the compiler then knows
+    warp_bins<value> own(dynamic_shared<scalar_of<value>>(), private_cells(bins, bits));
     auto* slot =
         static_cast<total_of<value>*>(slots) + index_t{blockIdx.x} * bins * components_of<value>;
     bool fresh = true;
     const auto flush = [&] {
       own.flush([&](int cell, value subtotal) {
-        const int bin = has_copies ? cell >> copy_bits : cell;
+        const int bin = cell >> bits;
         if constexpr (has_copies) {
-          subtotal = reduce_in_warp(1 << copy_bits, subtotal, sum<value>{});
-          if (cell != bin << copy_bits || bin >= bins) return;
+          subtotal = reduce_in_warp(1 << bits, subtotal, sum<value>{});
+          if (cell != bin << bits || bin >= bins) return;
         }
         repeat<components_of<value>>([&](int c) {
           const total_of<value> part = component(subtotal, c);
@@ -80,15 +80,15 @@ struct private_kernel {
       find_first_bins(job, rule, batch, has, firsts);
       const auto term = [&](int k, int bin) { return job.template term<on_device>(batch[k], bin); };
       if constexpr (has_copies) {
-        const int copy = lane_in_warp() & ((1 << copy_bits) - 1);
+        const int copy = lane_in_warp() & ((1 << bits) - 1);
         TILEFOLD_ROLLED
         for (int step = 0; step < width; ++step) {
           int cells[N];
           repeat<N>([&](int k) {
             const int bin = firsts[k] + step;
-            cells[k] = bin >= 0 && bin < bins ? (bin << copy_bits) + copy : highest<int>();
+            cells[k] = bin >= 0 && bin < bins ? (bin << bits) + copy : highest<int>();
           });
-          own.add_in_turns(cells, lane_in_warp() >> copy_bits, warp_lanes >> copy_bits,
+          own.add_in_turns(cells, lane_in_warp() >> bits, warp_lanes >> bits,
                            [&](int k) { return term(k, firsts[k] + step); });
         }
       } else if constexpr (Job::is_histogram) {

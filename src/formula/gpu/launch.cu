@@ -226,7 +226,7 @@ bool collects(const request& job, const device_facts& device) {
   if (!job.is_scatter() || job.is_box()) return false;
   const index_t items = job.source->pairs ? job.rows * job.columns : job.columns;
   const index_t width = clamp<index_t>(job.width, 1, job.bins);
-  return plan_private(job.source->sizes, items, job.bins, width, device).warps > 0;
+  return plan_bins(job.source->sizes, items, job.bins, width, device).privately.has_value();
 }
 
 /// Of a call that is likely to have one.
