@@ -31,8 +31,8 @@ extern "C" __global__ void special(float* x) {
 """
 
 
-def seconds(run: Callable[[], object], device: str) -> float:
-    """The median of 5 batches of at least 1 ms; of 3 past 10 ms."""
+def seconds(run: Callable[[], object], device: str, batches: int = 5) -> float:
+    """The median of so many batches of at least 1 ms; of at most 3 past 10 ms."""
 
     def on_host(calls: int) -> float:
         start = time.perf_counter()
@@ -51,7 +51,14 @@ def seconds(run: Callable[[], object], device: str) -> float:
 
     batch = on_gpu if device == "cuda" else on_host
     first = batch(1)
-    return statistics.median(batch(1 + int(1e-3 / first)) for _ in range(3 if first > 0.01 else 5))
+    batches = min(batches, 3) if first > 0.01 else batches
+    return statistics.median(batch(1 + int(1e-3 / first)) for _ in range(batches))
+
+
+def in_turns(one: Case, other: Case, device: str) -> float:
+    """The other's time over the one's. A slow spell of the machine falls on both."""
+    ratios = (seconds(other.run, device, 1) / seconds(one.run, device, 1) for _ in range(9))
+    return statistics.median(ratios)
 
 
 def touched(view: Tensor, sector: int) -> tuple[float, float]:

@@ -9,6 +9,8 @@ namespace tilefold::detail::engine {
 
 plan reduce_on_cpu(const request& job, std::span<const index_t> offsets,
                    const cpu_options& options);
+/// Runs a reduction that a tree does faster, and no other.
+std::optional<plan> nearest_on_cpu(const request& job, const cpu_options& options);
 plan scan_on_cpu(const request& job, std::span<const index_t> offsets, const cpu_options& options);
 plan tabulate_on_cpu(const request& job, const cpu_options& options);
 plan scatter_on_cpu(const request& job, const cpu_options& options);

@@ -11,13 +11,16 @@
 namespace tilefold::detail::engine {
 namespace {
 
-/// Streams whole cache lines only: a part of one costs a trip to memory.
+/// Streams whole cache lines only: a part of one costs a trip to memory. The lines at its two ends
+/// are fetched meanwhile, or each store to them would hold up all later ones.
 template <class T>
 void stream_run(const T* from, T* to, index_t count) {
-  index_t done = 0;
-#ifdef __SSE2__
   constexpr int line = 64 / sizeof(T);
-  for (; done < count && bit_cast<index_t>(to + done) % 64 != 0; ++done) to[done] = from[done];
+  const index_t lead = lesser((-bit_cast<index_t>(to) & 63) / bytes_of<T>, count);
+  index_t done = lead;
+#ifdef __SSE2__
+  if (lead > 0) __builtin_prefetch(to, 1);
+  if ((count - lead) % line != 0) __builtin_prefetch(to + count - 1, 1);
   for (; done + line <= count; done += line) {
     repeat<4>([&](int k) {
       _mm_stream_si128(reinterpret_cast<__m128i*>(to + done) + k,
@@ -25,6 +28,7 @@ void stream_run(const T* from, T* to, index_t count) {
     });
   }
 #endif
+  std::copy(from, from + lead, to);
   std::copy(from + done, from + count, to + done);
 }
 

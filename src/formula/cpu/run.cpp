@@ -32,6 +32,7 @@ std::span<const index_t> checked_offsets(const request& job, const cpu_options& 
 plan run_kind(const request& job, std::span<const index_t> offsets, const cpu_options& options) {
   switch (job.does) {
     case call_kind::reduce:
+      if (const std::optional<plan> by_tree = nearest_on_cpu(job, options)) return *by_tree;
       return reduce_on_cpu(job, offsets, options);
     case call_kind::scan:
       return scan_on_cpu(job, offsets, options);
