@@ -24,7 +24,7 @@ PYTHON_TOOLS = $(abspath $(BUILD))/python-tools/bin
 PYTHON_HEADERS = $(BUILD)/python-tools/headers
 PYTHON_READY = $(BUILD)/python-tools/ready
 
-.PHONY: run energy guide test wheel test-wheel bench bench-python sweep fuzz soak portable lint format clean configure-tests compile-tests
+.PHONY: run energy guide test wheel test-wheel bench bench-python sweep fuzz soak portable lint lint-cpp lint-python format clean configure-tests compile-tests
 
 run:
 	$(NEED)
@@ -102,12 +102,17 @@ portable:
 	for each in $(ARCHITECTURES); do NVRTC_ARCH=$$each $(BUILD)/portable/tests/nvrtc_test --gtest_brief=1 || exit; done
 
 lint: configure-tests $(PYTHON_READY)
+	$(MAKE) --no-print-directory --jobs=2 lint-cpp lint-python
+
+lint-cpp:
 	tools/need-packages clang-format-22 clang-tidy-22 libomp-22-dev
 	@clang-format-22 --dry-run --Werror $(SOURCES)
+	tools/tidy $(JOBS) $(BUILD)
+
+lint-python:
 	$(PYTHON_TOOLS)/ruff format --check bench python tests
 	$(PYTHON_TOOLS)/ruff check bench python tests
 	$(PYTHON_TOOLS)/mypy
-	tools/tidy $(JOBS) $(BUILD)
 
 format: $(PYTHON_READY)
 	tools/need-packages clang-format-22

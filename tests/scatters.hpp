@@ -5,8 +5,8 @@
 
 #include "harness.hpp"
 
-/// More bins than shared memory holds, on any device.
-inline constexpr index_t many_bins = 70001;
+/// More bins than shared memory holds: the emulator's, or any device's.
+inline constexpr index_t many_bins = emulated ? 17001 : 70001;
 
 /// Reals uniform in [low, high).
 template <class T>

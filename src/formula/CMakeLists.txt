@@ -7,11 +7,11 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 join_sources(front front.cpp arrays.cpp calls.cpp explain.cpp fourier.cpp graph.cpp messages.cpp outline.cpp outputs.cpp
              prepared.cpp request.cpp rewrite.cpp syntax.cpp typing.cpp gpu/cache.cpp gpu/result_source.cpp gpu/source.cpp gpu/writer.cpp)
-join_sources(interpreter interpreter.cpp functions.cpp cpu/copy.cpp cpu/course.cpp cpu/prefetcher.cpp cpu/reduce.cpp
-             cpu/run.cpp cpu/scatter.cpp cpu/stage.cpp cpu/tabulate.cpp cpu/walker.cpp)
+join_sources(interpreter interpreter.cpp functions.cpp cpu/copy.cpp cpu/course.cpp cpu/nearest.cpp cpu/prefetcher.cpp
+             cpu/reduce.cpp cpu/run.cpp cpu/scatter.cpp cpu/stage.cpp cpu/tabulate.cpp cpu/walker.cpp)
 join_sources(pieces pieces.cpp cpu/workplace.cpp pieces/budget.cpp pieces/of_formula.cpp pieces/of_fourier.cpp pieces/parts.cpp
              pieces/piece.cpp pieces/runs.cpp pieces/shares.cpp pieces/split.cpp pieces/stream.cpp pieces/team.cpp)
-add_library(formula_host OBJECT ${front} ${interpreter} ${pieces} cpu/scan.cpp cpu/fourier.cpp cpu/nearest.cpp)
+add_library(formula_host OBJECT ${front} ${interpreter} ${pieces} cpu/scan.cpp cpu/fourier.cpp)
 target_link_libraries(formula_host PUBLIC tilefold tilefold::fftw)
 target_include_directories(formula_host PUBLIC .)
 # GCC would make SIMD loops scalar by jamming them, and turn their copies into moves of 16 bytes. Where it

@@ -222,3 +222,13 @@ def test_rows_that_end_inside_a_register_leave_their_input_alone(width):
     assert_array_equal(tf.reduce("x[i, j]", given, device="cpu"), x.sum(1))
     assert_array_equal(tf.scan("x[i, j]", given, device="cpu"), x.cumsum(1))
     assert_array_equal(given["x"], x)
+
+
+@pytest.mark.parametrize("rows", [15, 16, 17, 31])
+def test_few_long_rows_that_lie_down(rows):
+    x = np.random.default_rng(9).integers(-9, 9, (40_001, rows)).astype(np.float32).T
+    assert_array_equal(tf.reduce("x[i, j]", {"x": x}, device="cpu"), x.sum(1))
+    assert_array_equal(tf.reduce("x[i, j]", {"x": x}, fold="argmax", device="cpu"), x.argmax(1))
+    for order in "CF":
+        out = np.zeros(x.shape, x.dtype, order)
+        assert_array_equal(tf.scan("x[i, j]", {"x": x}, out=out, device="cpu"), x.cumsum(1))

@@ -70,6 +70,15 @@ TEST_F(Windows, EveryWidthAndNumberOfBins) {
                        tf::box{2});
 }
 
+TEST_F(Windows, Float64PulsesOnBothSidesOfShort) {
+  for (const index_t bins : {index_t{300}, many_bins}) {
+    for (const index_t width : {28, 29}) {
+      check_windows<double>(random_between<float>(700, -30, double(bins), 6), bins, itself{}, width,
+                            ramp{bins, width});
+    }
+  }
+}
+
 TEST_F(Windows, SortedItemsAndItemsInOneSpot) {
   for (const index_t bins : {index_t{300}, many_bins}) {
     auto sorted = random_between<float>(9000, 0, double(bins), 4);

@@ -9,15 +9,36 @@ import csv
 import os
 import re
 import sys
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 from tilefold._core import scratch_peak
 
 from . import bins, machine, pairs, rows, spectra
-from .case import Data, Series
+from .case import Case, Data, Series
+from .limits import LEAST_US, STEP
 
-COLUMNS = ("operation", "axis", "series", "point", "us", "ceiling_us", "bound", "bytes", "scratch")
+COLUMNS = (
+    "operation",
+    "axis",
+    "series",
+    "point",
+    "us",
+    "ceiling_us",
+    "bound",
+    "bytes",
+    "scratch",
+    "step",
+)
 TOLERANCE = 1e-4  # an alternating sum loses digits
+
+
+class Timing(NamedTuple):
+    point: int
+    case: Case
+    taken: float
+    least: float
 
 
 def is_right(series: Series, point: int) -> bool:
@@ -34,6 +55,35 @@ def name_of(series: Series) -> str:
     return f"{series.operation}/{series.axis}/{series.name}"
 
 
+def timed(series: Series, rates: machine.Rates, device: str) -> Iterator[tuple[object, ...]]:
+    """A line for each case. Where it seems to make a step, it is timed in turns with the last."""
+    before = None
+    for point in series.points:
+        case = series.case(point)
+        if device == "cuda":
+            scratch_peak()  # resets it
+        taken = machine.seconds(case.run, device)
+        held = sum(x.nbytes for x in (*case.reads, *case.writes))
+        sizes = held, scratch_peak() if device == "cuda" else ""
+        least, bound = rates.ceiling(case)
+        least *= case.allowance
+        if case.peer:
+            least, bound = max((least, bound), (machine.seconds(case.peer, device), "peer"))
+        step = ""
+        if (
+            before
+            and before.point == point - 1
+            and 1e6 * min(least, before.least) >= LEAST_US[device]
+        ):
+            ratio = taken / before.taken * before.least / least
+            if max(ratio, 1 / ratio) > STEP:
+                ratio = machine.in_turns(before.case, case, device) * before.least / least
+            step = f"{max(ratio, 1 / ratio):.3f}"
+        before = Timing(point, case, taken, least)
+        times = (f"{1e6 * time:.4g}" for time in (taken, least))
+        yield series.operation, series.axis, series.name, point, *times, bound, *sizes, step
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("device", choices=("cpu", "cuda"))
@@ -43,13 +93,13 @@ def main() -> None:
     rates = machine.measure(given.device)
     print(rates, file=sys.stderr)
     data = Data(given.device)
-    wanted = [
-        (series, point)
+    chosen = [
+        series
         for part in (rows, pairs, bins, spectra)
         for series in part.series(data)
         if given.only.search(name_of(series))
-        for point in series.points
     ]
+    wanted = [(series, point) for series in chosen for point in series.points]
     # On a GPU, many threads share the time that kernels take to compile.
     threads = min(len(os.sched_getaffinity(0)), 12) if given.device == "cuda" else 1
     with ThreadPoolExecutor(threads) as pool:
@@ -58,19 +108,8 @@ def main() -> None:
     print(f"{len(wanted)} cases checked", file=sys.stderr)
     lines = csv.writer(given.file, lineterminator="\n")
     lines.writerow(COLUMNS)
-    for series, point in wanted:
-        case = series.case(point)
-        on_gpu = given.device == "cuda"
-        if on_gpu:
-            scratch_peak()  # resets it
-        taken = machine.seconds(case.run, given.device)
-        sizes = sum(x.nbytes for x in (*case.reads, *case.writes)), scratch_peak() if on_gpu else ""
-        least, bound = rates.ceiling(case)
-        least *= case.allowance
-        if case.peer:
-            least, bound = max((least, bound), (machine.seconds(case.peer, given.device), "peer"))
-        times = (f"{1e6 * time:.4g}" for time in (taken, least))
-        lines.writerow((series.operation, series.axis, series.name, point, *times, bound, *sizes))
+    for series in chosen:
+        lines.writerows(timed(series, rates, given.device))
         given.file.flush()
     if wrong:
         sys.exit(f"{wrong} results are wrong")

@@ -93,6 +93,19 @@ def products(data: Data, term: Term, size: int) -> Case:
     )
 
 
+def best_products(data: Data, size: int, keep: int) -> Case:
+    """Unlike the nearest, these have no tree on the CPU."""
+    a, b = (points - 0.5 for points in clouds(data, size, size, 3, F32))
+    out, some = data.garbage(size, keep), sample_for(size, size)
+    return Case(
+        lambda: tf.reduce("dot(a[i], b[j])", {"a": a, "b": b}, fold="max", keep=keep, out=out),
+        lambda: (out[some], (a[some].double() @ b.double().T).topk(keep)[0]),
+        [a, b],
+        [out],
+        arithmetic(4, F32) * size**2,
+    )
+
+
 def pair_series(data: Data) -> Iterator[Series]:
     side, longest = math.isqrt(data.pairs), data.elements // 4
     of = partial(Series, "pairs")
@@ -119,6 +132,7 @@ def pair_series(data: Data) -> Iterator[Series]:
         ):
             yield of("components", name + suffix, COMPONENTS, case)
     yield of("components", "kept", COMPONENTS, lambda k: nearest(data, 2 * side, keep=k))
+    yield of("components", "kept products", COMPONENTS, partial(best_products, data, 2 * side))
 
 
 def table(

@@ -10,11 +10,10 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pandas as pd
 
+from .limits import LEAST_US, STEP
+
 SERIES = ["operation", "axis", "series"]
 SIZES = ["elements", "items", "side"]
-# A call whose ceiling is lower takes little longer than one that has nothing to do.
-LEAST_US = {"cuda": 40, "cpu": 1000}
-STEP = 1.3
 
 
 def read(file: Path, device: str) -> pd.DataFrame:
@@ -25,17 +24,8 @@ def read(file: Path, device: str) -> pd.DataFrame:
     )
 
 
-def steps(cases: pd.DataFrame) -> pd.DataFrame:
-    """The cases whose share differs much from that of the shape which is one smaller."""
-    before = cases.groupby(SERIES)[["point", "share", "fills"]].shift()
-    ratio = cases.share / before.share
-    ratio = ratio.where(ratio > 1, 1 / ratio)
-    neighbours = (cases.point - before.point == 1) & cases.fills & before.fills
-    return cases.assign(step=ratio.where(neighbours))
-
-
 def summary(cases: pd.DataFrame) -> pd.DataFrame:
-    of = steps(cases)[cases.fills].groupby("operation", sort=False)
+    of = cases[cases.fills].groupby("operation", sort=False)
     return pd.DataFrame(
         {
             "Cases": of.size(),

@@ -22,8 +22,10 @@ course course_for(const request& job, index_t narrow) {
 
   constexpr index_t few_sources = most_lanes / 2 + 1;  // with no matrix, a turn costs nothing
   if (narrow > 0 && lie_down + lie_along == 0) narrow = few_sources;
-  const bool runs_down = narrow > 0 && job.rows >= few_rows &&
-                         (lie_down > lie_along || job.columns < lesser(narrow, job.rows));
+  const bool runs_down =
+      narrow > 0 &&
+      (lie_down > lie_along ? job.rows >= simd_step
+                            : job.rows >= few_rows && job.columns < lesser(narrow, job.rows));
   const bool crosses = (runs_down ? lie_along : lie_down) > 0;
   const index_t segments = runs_down ? job.columns : job.rows;
   if (!crosses) return {runs_down};

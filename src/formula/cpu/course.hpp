@@ -26,7 +26,7 @@ struct course {
 
 /// Columns below which a row takes longer to start and end than to turn.
 inline constexpr index_t narrow_row = 32;
-/// Rows below which lanes never run down.
+/// Rows below which lanes run down only where memory does.
 inline constexpr index_t few_rows = 32;
 
 /// Lanes follow the memory of the call's matrices, unless that axis is short. A row is short below

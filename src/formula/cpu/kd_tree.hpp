@@ -27,8 +27,8 @@ class kd_tree {
 
   /// With the points that it is built from.
   static index_t bytes_for(index_t count, int dimensions) {
-    return count * (bytes_of<entry> + 2 * dimensions * bytes_of<T>) +
-           ceil_div(count, leaf_points) * 2 * dimensions * bytes_of<interval>;
+    return count * (bytes_of<entry> + 2 * dimensions * bytes_of<T>)+ceil_div(count, leaf_points) *
+           2 * dimensions * bytes_of<interval>;
   }
 
   /// A point's coordinates are neighbours, and none is NaN.

@@ -100,13 +100,15 @@ class neighbours {
     const found next{near_.takes_root ? scalar::exact_sqrt(square) : square, j};
     int place = near_.wanted - 1;
     if (j == skipped_ || !list_[place].yields_to(next)) return;
-    for (; place > 0 && list_[place - 1].value > next.value; --place) list_[place] = list_[place - 1];
+    for (; place > 0 && list_[place - 1].value > next.value; --place)
+      list_[place] = list_[place - 1];
     for (; place > 0 && list_[place - 1].yields_to(next); --place) list_[place] = list_[place - 1];
     list_[place] = next;
     // A root, and the distance to a box, round otherwise than a square does.
     using limits = std::numeric_limits<T>;
     const T worst = list_[near_.wanted - 1].value;
-    limit_ = (near_.takes_root ? worst * worst : worst) * (1 + 32 * limits::epsilon()) + limits::min();
+    limit_ =
+        (near_.takes_root ? worst * worst : worst) * (1 + 32 * limits::epsilon()) + limits::min();
   }
 
   alignas(64) T point_[most_dimensions][simd_step];
@@ -179,8 +181,9 @@ std::optional<plan> search_tree(const request& job, const nearest_job& near,
   const auto search = [&](index_t i, const T* point) {
     if (job.stops()) return;
     neighbours<T> nearest(near, i, point);
-    widely_vectorised(
-        [&] { tree->search(point, nearest.limit(), [&](const auto& leaf) { nearest.add(leaf); }); });
+    widely_vectorised([&] {
+      tree->search(point, nearest.limit(), [&](const auto& leaf) { nearest.add(leaf); });
+    });
     write_results(job, i, nearest, near.wanted);
   };
   run_tasks(tasks, chosen.threads, [&](index_t task) {

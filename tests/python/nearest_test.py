@@ -1,0 +1,105 @@
+"""The nearest sources in few dimensions, which the CPU finds by a tree."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy.spatial.distance import cdist
+
+import tilefold as tf
+
+SQUARE = "sqdist(a[i], b[j])"
+
+
+def clouds(dimensions=3, dtype=np.float32, targets=1100, sources=2100):
+    random = np.random.default_rng(5)
+    a, b = (random.normal(size=(n, dimensions)).astype(dtype) for n in (targets, sources))
+    return {"a": a, "b": b}
+
+
+def uses_tree(formula, data, **options):
+    return "tree" in tf.explain(tf.reduce, formula, data, **options)
+
+
+def check(formula, data, where=None, **options):
+    """Against a pass over all pairs, which any other condition forces."""
+    options["fold"] = ["min", "argmin"]
+    every = f"j >= 0 and {where or 'i >= 0'}"
+    assert uses_tree(formula, data, where=where, **options)
+    assert not uses_tree(formula, data, where=every, **options)
+    found = tf.reduce(formula, data, where=where, **options)
+    for one, other in zip(found, tf.reduce(formula, data, where=every, **options), strict=True):
+        assert_array_equal(one, other)
+    return found
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("keep", [None, 1, 7, 64])
+@pytest.mark.parametrize("formula", [SQUARE, "dist(b[j], a[i])"])
+def test_the_bits_are_those_of_all_pairs(formula, keep, dtype):
+    for dimensions, sources in ((1, 2048), (2, 2049), (3, 3001), (8, 2111)):
+        check(formula, clouds(dimensions, dtype, sources=sources), keep=keep)
+
+
+def test_against_scipy_in_the_most_dimensions():
+    data = clouds(12, np.float64, 256, 1 << 15)
+    _, places = check(SQUARE, data, keep=2)
+    assert_array_equal(places, cdist(data["a"], data["b"]).argsort(1)[:, :2])
+    assert not uses_tree(SQUARE, clouds(13, sources=1 << 17), fold="argmin")
+
+
+@pytest.mark.parametrize("scale", [0, 1, 1e-21, 1e19])
+def test_ties_go_to_the_lowest_index(scale):
+    """The scales make squares that underflow, and that overflow."""
+    data = {name: points.round() * scale for name, points in clouds().items()}
+    check(SQUARE, data)
+    check("dist(a[i], b[j])", data, keep=9)
+
+
+def test_squares_that_differ_but_share_a_root():
+    data = clouds(2)
+    data["a"] += np.float32([3000, 0])
+    data["b"] *= np.float32([1e-4, 1])
+    check("dist(a[i], b[j])", data, keep=3)
+
+
+def test_a_point_is_not_its_own_neighbour():
+    data = {"a": clouds()["b"]}
+    for where in ("i != j", "j != i"):
+        _, places = check("sqdist(a[i], a[j])", data, where, keep=4)
+        assert not (places == np.arange(len(places))[:, None]).any()
+
+
+@pytest.mark.parametrize("odd", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("names", ["a", "b", "ab"])
+def test_points_that_are_not_finite(odd, names):
+    data = clouds()
+    for name in names:
+        data[name][::97, 1] = odd
+    check(SQUARE, data)
+    check(SQUARE, data, keep=5)
+
+
+def test_points_that_are_computed_strided_or_batched():
+    a, b = clouds().values()
+    check("sqdist(s * a[i], float32(b[j]) + 1)", {"a": a[::-1], "b": b.T.copy().T, "s": 0.5})
+    check(SQUARE, {"a": a[:, 0], "b": b[:, 1].astype(np.float64)}, keep=2)
+    both = tf.reduce(SQUARE, {"a": np.stack([a, -a]), "b": b}, fold="argmin", batch=["a"])
+    assert_array_equal(both[1], check(SQUARE, {"a": -a, "b": b})[1])
+
+
+def test_a_strided_output_and_any_budget():
+    data = clouds(sources=40_000)
+    _, places = check(SQUARE, data, keep=3)
+    for memory in (None, 1 << 19, 1 << 30):
+        out = np.zeros((2 * len(places), 3), np.int64)
+        tf.reduce(SQUARE, data, fold="argmin", keep=3, out=out[::2], memory=memory)
+        assert_array_equal(out[::2], places)
+        assert not out[1::2].any()
+
+
+def test_other_folds_and_terms_visit_every_pair():
+    data = clouds()
+    assert not uses_tree(SQUARE, data, fold=["min", "max"])
+    assert not uses_tree(SQUARE, data, fold="min", where="i < j")
+    assert not uses_tree("-" + SQUARE, data, fold="min")
+    assert not uses_tree("sqdist(a[i] + b[j], b[j])", data, fold="min")
