@@ -101,15 +101,15 @@ portable:
 	cmake --build $(BUILD)/portable --parallel $(JOBS) --target tour nvrtc_test
 	for each in $(ARCHITECTURES); do NVRTC_ARCH=$$each $(BUILD)/portable/tests/nvrtc_test --gtest_brief=1 || exit; done
 
-lint: configure-tests $(PYTHON_READY)
+lint: $(PYTHON_READY)
 	$(MAKE) --no-print-directory --jobs=2 lint-cpp lint-python
 
-lint-cpp:
+lint-cpp: configure-tests
 	tools/need-packages clang-format-22 clang-tidy-22 libomp-22-dev
 	@clang-format-22 --dry-run --Werror $(SOURCES)
 	tools/tidy $(JOBS) $(BUILD)
 
-lint-python:
+lint-python: $(PYTHON_READY)
 	$(PYTHON_TOOLS)/ruff format --check bench python tests
 	$(PYTHON_TOOLS)/ruff check bench python tests
 	$(PYTHON_TOOLS)/mypy

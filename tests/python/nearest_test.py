@@ -41,10 +41,10 @@ def test_the_bits_are_those_of_all_pairs(formula, keep, dtype):
 
 
 def test_against_scipy_in_the_most_dimensions():
-    data = clouds(12, np.float64, 256, 1 << 15)
+    data = clouds(12, np.float64, 640, 1 << 15)
     _, places = check(SQUARE, data, keep=2)
     assert_array_equal(places, cdist(data["a"], data["b"]).argsort(1)[:, :2])
-    assert not uses_tree(SQUARE, clouds(13, sources=1 << 17), fold="argmin")
+    assert not uses_tree(SQUARE, clouds(13, targets=4096, sources=1 << 17), fold="argmin")
 
 
 @pytest.mark.parametrize("scale", [0, 1, 1e-21, 1e19])
@@ -87,10 +87,10 @@ def test_points_that_are_computed_strided_or_batched():
     assert_array_equal(both[1], check(SQUARE, {"a": -a, "b": b})[1])
 
 
-def test_a_strided_output_and_any_budget():
+def test_a_strided_output_with_a_tree_or_under_a_budget():
     data = clouds(sources=40_000)
     _, places = check(SQUARE, data, keep=3)
-    for memory in (None, 1 << 19, 1 << 30):
+    for memory in (None, 1 << 19):
         out = np.zeros((2 * len(places), 3), np.int64)
         tf.reduce(SQUARE, data, fold="argmin", keep=3, out=out[::2], memory=memory)
         assert_array_equal(out[::2], places)
@@ -103,3 +103,13 @@ def test_other_folds_and_terms_visit_every_pair():
     assert not uses_tree(SQUARE, data, fold="min", where="i < j")
     assert not uses_tree("-" + SQUARE, data, fold="min")
     assert not uses_tree("sqdist(a[i] + b[j], b[j])", data, fold="min")
+
+
+def test_a_call_can_be_stopped():
+    def stop(_):
+        raise KeyboardInterrupt
+
+    data = clouds(12, targets=1 << 19, sources=1 << 17)
+    assert uses_tree(SQUARE, data, fold="argmin")
+    with pytest.raises(KeyboardInterrupt), tf._watch.progress(stop):
+        tf.reduce(SQUARE, data, fold="argmin")

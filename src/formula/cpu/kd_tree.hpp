@@ -2,50 +2,58 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 #include <tilefold/core/binning.hpp>
 #include <tilefold/cpu/threads.hpp>
+#include <utility>
 #include <vector>
 
 #include "../lanes.hpp"
 
 namespace tilefold::detail::engine {
 
+/// Every leaf has so many, but for the last.
+inline constexpr int leaf_points = 64;
+
+/// Both arrays go on past `count`, to a full leaf.
+struct kd_leaf {
+  lanes points;
+  const int* indices;
+  int count;
+};
+
 template <class T>
 class kd_tree {
  public:
-  /// Every leaf is full, but for the last.
-  static constexpr int leaf_points = 64;
-
-  struct entry {
-    T key;  // while the tree is built
-    int index;
-  };
-  struct leaf {
-    lanes points;
-    std::span<const entry> entries;
-  };
-
-  /// With the points that it is built from.
+  /// The peak while it is built, with the given points.
   static index_t bytes_for(index_t count, int dimensions) {
-    return count * (bytes_of<entry> + 2 * dimensions * bytes_of<T>)+ceil_div(count, leaf_points) *
-           2 * dimensions * bytes_of<interval>;
+    const index_t coordinates = count * dimensions;
+    const index_t boxes = 2 * coordinates / leaf_points * bytes_of<interval>;
+    return count * (bytes_of<entry> + bytes_of<int>)+2 * coordinates * bytes_of<T> + boxes;
   }
 
-  /// A point's coordinates are neighbours, and none is NaN.
+  /// A point's coordinates are neighbours, and none is NaN. An abandoned tree is left unfinished.
   kd_tree(std::span<const T> points, int dimensions, const cpu_options& options)
       : dimensions_(dimensions),
-        entries_(points.size() / dimensions),
-        root_{0, {0, ceil_div(std::ssize(entries_), leaf_points)}},
+        count_(std::ssize(points) / dimensions),
+        root_{0, {0, ceil_div(count_, leaf_points)}},
         boxes_(2 * root_.leaves.end * dimensions),
-        planes_(root_.leaves.end * dimensions * leaf_points) {
-    for (int k = 0; k < std::ssize(entries_); ++k) entries_[k].index = k;
+        planes_(root_.leaves.end * dimensions * leaf_points),
+        indices_(root_.leaves.end * leaf_points) {
+    std::vector<entry> entries(count_);
+    for (int k = 0; k < count_; ++k) entries[k].index = k;
     for (std::vector level{root_}; !level.empty();) {
-      run_tasks(std::ssize(level), threads_for(std::ssize(level), options.threads),
-                [&](index_t k) { arrange(level[k], points.data()); });
+      run_tasks(std::ssize(level), threads_for(std::ssize(level), options.threads), [&](index_t k) {
+        if (options.is_abandoned()) return;
+        const branch& at = level[k];
+        const auto own = std::span(entries).subspan(at.leaves.begin * leaf_points, points_in(at));
+        at.is_leaf() ? fill_leaf(at, own, points) : divide(at, own, points);
+      });
       for (const branch& above : std::exchange(level, {})) {
         if (!above.is_leaf()) level.insert(level.end(), {above.left(), above.right()});
       }
     }
+    join_boxes(root_);
   }
 
   /// Calls `take(leaf)`, nearer leaves first, for all but those whose box lies at a square distance
@@ -68,8 +76,10 @@ class kd_tree {
         waiting[count++] = halves[1 - nearer];
       }
       if (next.square > limit) continue;
-      const auto* const first = &planes_[next.at.leaves.begin * dimensions_ * leaf_points];
-      take(leaf{{bit_cast<std::byte*>(first), simd_step, leaf_points}, own(entries_, next.at)});
+      const index_t first = next.at.leaves.begin * leaf_points;
+      take(kd_leaf{{bit_cast<std::byte*>(&planes_[first * dimensions_]), simd_step, leaf_points},
+                   &indices_[first],
+                   static_cast<int>(points_in(next.at))});
     }
   }
 
@@ -84,40 +94,61 @@ class kd_tree {
     branch left() const { return {number + 1, {leaves.begin, leaves.begin + half()}}; }
     branch right() const { return {number + 2 * half(), {leaves.begin + half(), leaves.end}}; }
   };
+  struct entry {
+    T key;
+    int index;
+  };
   struct interval {
     T low = highest<T>(), high = lowest<T>();
+
+    void cover(interval other) { *this = {lesser(low, other.low), greater(high, other.high)}; }
+    T length() const { return high - low; }
   };
 
-  template <class Entries>
-  static auto own(Entries& all, const branch& at) {
-    return std::span(all.begin() + at.leaves.begin * leaf_points,
-                     all.begin() + lesser(at.leaves.end * leaf_points, std::ssize(all)));
+  index_t points_in(const branch& at) const {
+    return lesser(at.leaves.end * leaf_points, count_) - at.leaves.begin * leaf_points;
+  }
+  std::span<interval> box_of(const branch& at) {
+    return std::span(boxes_).subspan(at.number * dimensions_, dimensions_);
+  }
+  const T* point_of(const entry& one, std::span<const T> points) const {
+    return &points[index_t{one.index} * dimensions_];
   }
 
-  /// Finds the branch's box, and parts its entries across the longest side.
-  void arrange(const branch& at, const T* points) {
-    const std::span<entry> entries = own(entries_, at);
-    const auto coordinate = [&](const entry& of, index_t c) {
-      return points[index_t{of.index} * dimensions_ + c];
-    };
-    const std::span box(&boxes_[at.number * dimensions_], dimensions_);
-    for (int c = 0; c < dimensions_; ++c) {
-      interval side;
-      for (const entry& each : entries)
-        side = {lesser(side.low, coordinate(each, c)), greater(side.high, coordinate(each, c))};
-      box[c] = side;
+  /// Sets the box to that of a leaf's points, or of a sample of a larger branch's.
+  void sample_box(const branch& at, std::span<const entry> own, std::span<const T> points) {
+    for (index_t k = 0; k < std::ssize(own); k += at.leaves.end - at.leaves.begin) {
+      const T* const point = point_of(own[k], points);
+      for (int c = 0; c < dimensions_; ++c) box_of(at)[c].cover({point[c], point[c]});
     }
-    if (at.is_leaf()) {
-      for (int c = 0; c < dimensions_; ++c) {
-        std::ranges::transform(entries, &planes_[(at.leaves.begin * dimensions_ + c) * leaf_points],
-                               [&](const entry& each) { return coordinate(each, c); });
-      }
-      return;
+  }
+
+  /// Parts the entries across the box's longest side.
+  void divide(const branch& at, std::span<entry> own, std::span<const T> points) {
+    sample_box(at, own, points);
+    const std::span box = box_of(at);
+    const index_t longest = std::ranges::max_element(box, {}, &interval::length) - box.begin();
+    for (entry& each : own) each.key = point_of(each, points)[longest];
+    std::ranges::nth_element(own, own.begin() + at.half() * leaf_points, {}, &entry::key);
+  }
+
+  void fill_leaf(const branch& at, std::span<const entry> own, std::span<const T> points) {
+    sample_box(at, own, points);
+    const index_t first = at.leaves.begin * leaf_points;
+    for (index_t k = 0; k < std::ssize(own); ++k) {
+      indices_[first + k] = own[k].index;
+      for (index_t c = 0; c < dimensions_; ++c)
+        planes_[first * dimensions_ + c * leaf_points + k] = point_of(own[k], points)[c];
     }
-    const auto length = [](interval side) { return side.high - side.low; };
-    const index_t longest = std::ranges::max_element(box, {}, length) - box.begin();
-    for (entry& each : entries) each.key = coordinate(each, longest);
-    std::ranges::nth_element(entries, entries.begin() + at.half() * leaf_points, {}, &entry::key);
+  }
+
+  /// Widens each box to hold all of its branch's points.
+  void join_boxes(const branch& at) {
+    if (at.is_leaf()) return;
+    for (const branch& half : {at.left(), at.right()}) {
+      join_boxes(half);
+      for (int c = 0; c < dimensions_; ++c) box_of(at)[c].cover(box_of(half)[c]);
+    }
   }
 
   T square_to(const branch& at, const T* point) const {
@@ -131,10 +162,11 @@ class kd_tree {
   }
 
   int dimensions_;
-  std::vector<entry> entries_;
+  index_t count_;
   branch root_;
   std::vector<interval> boxes_;
   std::vector<T> planes_;  // of each leaf's coordinates
+  std::vector<int> indices_;
 };
 
 }  // namespace tilefold::detail::engine

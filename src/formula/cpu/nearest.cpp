@@ -1,6 +1,7 @@
 // The least distances in few dimensions, by a tree of the sources. The interpreter's own step gives
-// each distance, so the results have the bits of a pass over all pairs.
+// each distance, so the results are those of a pass over all pairs.
 #include <bit>
+#include <tilefold/core/order_keys.hpp>
 
 #include "calls.hpp"
 #include "fold_along.hpp"
@@ -50,69 +51,81 @@ std::optional<nearest_job> as_nearest(const request& job) {
                      skips_itself};
 }
 
-/// Enough targets to repay the building, and enough sources that a search skips most of them. These
-/// are near the ties for points that fill a cube, which suit a tree least.
+/// Enough targets to repay the building of each level, and enough sources that a search skips most.
+/// Points that fill a cube suit a tree least, and break even a little below these counts.
 bool tree_pays(const request& job, const nearest_job& near) {
   if (near.dimensions > most_dimensions || job.columns > highest<int>()) return false;
-  return job.rows >= (job.keep > 0 ? 256 : 1024) &&
-         job.columns >= std::max({512, 8 << near.dimensions, 32 * near.wanted});
+  const auto levels =
+      static_cast<index_t>(std::bit_width(static_cast<unsigned>(job.columns / leaf_points)));
+  return job.columns >= greater(2048, 8 << near.dimensions) &&
+         job.rows >= (job.keep > 0 ? 64 : 128) * levels;
 }
 
 /// One target's nearest sources so far, in order.
 template <class T>
 class neighbours {
- public:
-  using found = ranked<T, ascending<T>>;
+  using keys = order_keys<T, ascending<T>>;
+  struct rank {
+    typename keys::key key;
+    int index;
+    bool operator<(rank other) const {
+      return key < other.key || (key == other.key && index < other.index);
+    }
+  };
 
+ public:
   neighbours(const nearest_job& near, index_t i, const T* point)
       : near_(near), skipped_(near.skips_itself ? i : -1) {
-    std::fill_n(list_, near.wanted, found::vacant());
+    std::fill_n(list_.begin(), near.wanted, rank{keys::of(highest<T>()), highest<int>()});
     for (int c = 0; c < near.dimensions; ++c) std::fill_n(point_[c], simd_step, point[c]);
   }
 
-  const found& operator[](int k) const { return list_[k]; }
-  /// No source at a larger square distance can enter.
+  T distance(int k) const { return keys::value(list_[k].key); }
+  int index(int k) const { return list_[k].index; }
+  /// No box at a larger square distance holds a source that can enter.
   const T& limit() const { return limit_; }
 
-  void add(const typename kd_tree<T>::leaf& leaf) {
-    constexpr int count = kd_tree<T>::leaf_points;
-    alignas(64) T squares[count];
-    near_.squares({{bit_cast<std::byte*>(&squares), simd_step},
+  void add(const kd_leaf& leaf) {
+    alignas(64) T values[leaf_points];
+    near_.squares({{bit_cast<std::byte*>(&values), simd_step},
                    {bit_cast<std::byte*>(&point_), 0, simd_step},
                    leaf.points,
                    leaf.points,
                    near_.dimensions,
-                   count / simd_step});
-    for (int first = 0; first < std::ssize(leaf.entries); first += 32) {
-      const auto some = static_cast<int>(lesser<index_t>(std::ssize(leaf.entries) - first, 32));
-      unsigned hopeful = fold_of_lanes(sum<unsigned>{}, some, [&](int k) {
-        return static_cast<unsigned>(!(squares[first + k] > limit_)) << k;
-      });
+                   leaf_points / simd_step});
+    if (near_.takes_root)
+      simd_each<leaf_points>([&](int k) { values[k] = scalar::exact_sqrt(values[k]); });
+    constexpr int half = leaf_points / 2;
+    for (int first = 0; first < leaf.count; first += half) {
+      const rank worst = list_[near_.wanted - 1];
+      unsigned hopeful =
+          fold_of_lanes(sum<unsigned>{}, lesser(leaf.count - first, half), [&](int k) {
+            const auto key = keys::of(values[first + k]);
+            const unsigned is_earlier{leaf.indices[first + k] < worst.index};
+            return (unsigned{key < worst.key} | (unsigned{key == worst.key} & is_earlier)) << k;
+          });
       for (; hopeful != 0; hopeful &= hopeful - 1) {
         const int k = first + std::countr_zero(hopeful);
-        if (!(squares[k] > limit_)) offer(squares[k], leaf.entries[k].index);
+        offer({keys::of(values[k]), leaf.indices[k]});
       }
     }
-  }
-
- private:
-  void offer(T square, index_t j) {
-    const found next{near_.takes_root ? scalar::exact_sqrt(square) : square, j};
-    int place = near_.wanted - 1;
-    if (j == skipped_ || !list_[place].yields_to(next)) return;
-    for (; place > 0 && list_[place - 1].value > next.value; --place)
-      list_[place] = list_[place - 1];
-    for (; place > 0 && list_[place - 1].yields_to(next); --place) list_[place] = list_[place - 1];
-    list_[place] = next;
     // A root, and the distance to a box, round otherwise than a square does.
     using limits = std::numeric_limits<T>;
-    const T worst = list_[near_.wanted - 1].value;
+    const T worst = distance(near_.wanted - 1);
     limit_ =
         (near_.takes_root ? worst * worst : worst) * (1 + 32 * limits::epsilon()) + limits::min();
   }
 
+ private:
+  void offer(rank next) {
+    int place = near_.wanted - 1;
+    if (list_[place] < next || next.index == skipped_) return;
+    for (; place > 0 && next < list_[place - 1]; --place) list_[place] = list_[place - 1];
+    list_[place] = next;
+  }
+
   alignas(64) T point_[most_dimensions][simd_step];
-  found list_[most_kept];
+  std::array<rank, most_kept> list_;
   const nearest_job& near_;
   index_t skipped_;
   T limit_ = highest<T>();
@@ -152,9 +165,9 @@ void write_results(const request& job, index_t i, const neighbours<T>& nearest, 
     for (int k = 0; k < wanted; ++k) {
       const index_t place = i * out.row_stride * wanted + k;
       if (gives_index(out.fold)) {
-        out.to.first<index_t>()[place] = nearest[k].index;
+        out.to.first<index_t>()[place] = nearest.index(k);
       } else {
-        out.to.first<T>()[place] = nearest[k].value;
+        out.to.first<T>()[place] = nearest.distance(k);
       }
     }
   }
@@ -168,7 +181,7 @@ std::optional<plan> search_tree(const request& job, const nearest_job& near,
   const plan chosen{.executor = "cpu",
                     .kernel = "tree",
                     .rows_per_thread = task_rows,
-                    .tile = kd_tree<T>::leaf_points,
+                    .tile = leaf_points,
                     .grid = tasks,
                     .threads = threads_for(tasks, options.threads),
                     .scratch_bytes = kd_tree<T>::bytes_for(job.columns, near.dimensions),
@@ -182,7 +195,7 @@ std::optional<plan> search_tree(const request& job, const nearest_job& near,
     if (job.stops()) return;
     neighbours<T> nearest(near, i, point);
     widely_vectorised([&] {
-      tree->search(point, nearest.limit(), [&](const auto& leaf) { nearest.add(leaf); });
+      tree->search(point, nearest.limit(), [&](const kd_leaf& leaf) { nearest.add(leaf); });
     });
     write_results(job, i, nearest, near.wanted);
   };
@@ -190,6 +203,7 @@ std::optional<plan> search_tree(const request& job, const nearest_job& near,
     const range rows{task * task_rows, lesser((task + 1) * task_rows, job.rows)};
     for_each_point<T>(walkers[thread_number(chosen.threads)], near.target, near.dimensions, rows,
                       {0, 1}, search);
+    // The walker has counted one column.
     if (job.watched != nullptr) job.watched->items += (rows.end - rows.begin) * (job.columns - 1);
   });
   return chosen;
