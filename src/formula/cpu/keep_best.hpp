@@ -63,21 +63,32 @@ void keep_best(best_few<T, K, Order>, state_of<best_few<T, K, Order>>& state, in
   const int patience = lesser(2 * keep, screened_lanes);
   int waiting[2 * screened_lanes];
   int found = 0;
-  for (int start = 0; start < count; start += screened_lanes) {
+  const auto merge = [&] {
+    merge_best<Order>(state, keep, terms.values, waiting, std::exchange(found, 0), first);
+  };
+  for (int start = 0; start < count;) {
     const lane_terms<T> some = terms.from(start);
     const T worst = state.values[keep - 1];
     if (scalar::isnan(worst)) return;  // which only a merge can have made it, so none waits
     const flag vacant = state.indices[keep - 1] < 0;
+    const auto beats = [&](int k) { return flag{!Order::level_or_behind(some.values[k], worst)}; };
+    // Late in a row, most long runs hold no candidate.
+    constexpr int long_run = 8 * screened_lanes;
+    if (start % long_run == 0 && vacant == 0 && first + start >= index_t{long_run} * keep &&
+        fold_of_lanes(sum<flag>{}, lesser(count - start, long_run), beats) == 0) {
+      start += long_run;
+      continue;
+    }
     unsigned hopeful =
         fold_of_lanes(sum<unsigned>{}, lesser(count - start, screened_lanes), [&](int k) {
-          const flag beats = flag{!Order::level_or_behind(some.values[k], worst)} | vacant;
-          return static_cast<unsigned>(some.present[k] & beats) << k;
+          return static_cast<unsigned>(some.present[k] & (beats(k) | vacant)) << k;
         });
     for (; hopeful != 0; hopeful &= hopeful - 1)
       waiting[found++] = start + std::countr_zero(hopeful);
-    if (found >= patience || (found > 0 && start + screened_lanes >= count))
-      merge_best<Order>(state, keep, terms.values, waiting, std::exchange(found, 0), first);
+    if (found >= patience) merge();
+    start += screened_lanes;
   }
+  if (found > 0) merge();
 }
 
 }  // namespace tilefold::detail::engine
