@@ -79,10 +79,9 @@ void keep_best(best_few<T, K, Order>, state_of<best_few<T, K, Order>>& state, in
       start += long_run;
       continue;
     }
-    unsigned hopeful =
-        fold_of_lanes(sum<unsigned>{}, lesser(count - start, screened_lanes), [&](int k) {
-          return static_cast<unsigned>(some.present[k] & (beats(k) | vacant)) << k;
-        });
+    unsigned hopeful = fold_of_lanes(
+        sum<unsigned>{}, lesser(count - start, screened_lanes),
+        [&](int k) { return static_cast<unsigned>(some.present[k] & (beats(k) | vacant)) << k; });
     for (; hopeful != 0; hopeful &= hopeful - 1)
       waiting[found++] = start + std::countr_zero(hopeful);
     if (found >= patience) merge();
