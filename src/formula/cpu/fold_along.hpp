@@ -2,6 +2,7 @@
 // whole SIMD step at a time.
 #pragma once
 
+#include <bit>
 #include <tilefold/core/ranking.hpp>
 
 #include "../lanes.hpp"
@@ -62,6 +63,18 @@ state_of<Fold> fold_of_lanes(Fold fold, int count, const Term& term, prefetcher*
   for (; first < last; first += simd_step)
     simd_for(simd_step, [&](int k) { own[k] = merge(own[k], term(first + k)); });
   return merge_all(fold, own);
+}
+
+/// The most lanes that are screened together: the bits of a mask.
+inline constexpr int screened_lanes = 32;
+
+/// Calls `take(k)` for each k whose `passes(k)` is 1, of the first `count` or `screened_lanes`. All
+/// are tested before any is taken, in SIMD steps.
+template <class Passes, class Take>
+void screen_lanes(int count, const Passes& passes, const Take& take) {
+  unsigned mask = fold_of_lanes(sum<unsigned>{}, lesser(count, screened_lanes),
+                                [&](int k) { return static_cast<unsigned>(passes(k)) << k; });
+  for (; mask != 0; mask &= mask - 1) take(std::countr_zero(mask));
 }
 
 /// One component of some lanes, which can be read to the end of a SIMD step.

@@ -29,7 +29,7 @@ class kd_tree {
   static index_t bytes_for(index_t count, int dimensions) {
     const index_t coordinates = count * dimensions;
     const index_t boxes = 2 * coordinates / leaf_points * bytes_of<interval>;
-    return count * (bytes_of<entry> + bytes_of<int>)+2 * coordinates * bytes_of<T> + boxes;
+    return count * bytes_of<entry> + count * bytes_of<int> + 2 * coordinates * bytes_of<T> + boxes;
   }
 
   /// A point's coordinates are neighbours, and none is NaN. An abandoned tree is left unfinished.

@@ -3,16 +3,12 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <tilefold/core/order_keys.hpp>
 #include <utility>
 
 #include "fold_along.hpp"
 
 namespace tilefold::detail::engine {
-
-/// The most lanes that are screened together.
-inline constexpr int screened_lanes = 32;
 
 /// Merges the terms at `count` rising `lanes` into the first `keep` places of `state`.
 template <class Order, class State, class T>
@@ -79,11 +75,9 @@ void keep_best(best_few<T, K, Order>, state_of<best_few<T, K, Order>>& state, in
       start += long_run;
       continue;
     }
-    unsigned hopeful = fold_of_lanes(
-        sum<unsigned>{}, lesser(count - start, screened_lanes),
-        [&](int k) { return static_cast<unsigned>(some.present[k] & (beats(k) | vacant)) << k; });
-    for (; hopeful != 0; hopeful &= hopeful - 1)
-      waiting[found++] = start + std::countr_zero(hopeful);
+    screen_lanes(
+        count - start, [&](int k) { return some.present[k] & (beats(k) | vacant); },
+        [&](int k) { waiting[found++] = start + k; });
     if (found >= patience) merge();
     start += screened_lanes;
   }

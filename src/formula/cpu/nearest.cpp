@@ -95,19 +95,15 @@ class neighbours {
                    leaf_points / simd_step});
     if (near_.takes_root)
       simd_each<leaf_points>([&](int k) { values[k] = scalar::exact_sqrt(values[k]); });
-    constexpr int half = leaf_points / 2;
-    for (int first = 0; first < leaf.count; first += half) {
-      const rank worst = list_[near_.wanted - 1];
-      unsigned hopeful =
-          fold_of_lanes(sum<unsigned>{}, lesser(leaf.count - first, half), [&](int k) {
-            const auto key = keys::of(values[first + k]);
-            const unsigned is_earlier{leaf.indices[first + k] < worst.index};
-            return (unsigned{key < worst.key} | (unsigned{key == worst.key} & is_earlier)) << k;
-          });
-      for (; hopeful != 0; hopeful &= hopeful - 1) {
-        const int k = first + std::countr_zero(hopeful);
-        offer({keys::of(values[k]), leaf.indices[k]});
-      }
+    for (int first = 0; first < leaf.count; first += screened_lanes) {
+      const auto rank_at = [&](int k) {
+        return rank{keys::of(values[first + k]), leaf.indices[first + k]};
+      };
+      const auto may_enter = [&, worst = list_[near_.wanted - 1]](int k) {  // `<`, with no branch
+        const auto [key, index] = rank_at(k);
+        return flag{key < worst.key} | (flag{key == worst.key} & flag{index < worst.index});
+      };
+      screen_lanes(leaf.count - first, may_enter, [&](int k) { offer(rank_at(k)); });
     }
     // A root, and the distance to a box, round otherwise than a square does.
     using limits = std::numeric_limits<T>;

@@ -173,14 +173,10 @@ class filler {
             const Total value = term(k);
             return firsts[k] == crowded ? value : 0;
           }));
-      for (int start = 0; start < count; start += sample) {
-        unsigned others = fold_of_lanes(sum<unsigned>{}, lesser(count - start, sample), [&](int k) {
-          return unsigned{firsts[start + k] != crowded} << k;
-        });
-        for (; others != 0; others &= others - 1) {
-          const int k = start + std::countr_zero(others);
-          add(firsts[k], term(k));
-        }
+      for (int start = 0; start < count; start += screened_lanes) {
+        screen_lanes(
+            count - start, [&](int k) { return firsts[start + k] != crowded; },
+            [&](int k) { add(firsts[start + k], term(start + k)); });
       }
     });
   }
