@@ -67,14 +67,14 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T taylor(T square, double coefficient = 1) 
   }
 }
 
-/// exp(-2 pi i a b). It has no branch, and is exact at quarter turns.
-template <real T, class A, class B>
-TILEFOLD_HOST_DEVICE TILEFOLD_INLINE complex<T> phasor(const A& a, const B& b) {
+/// exp(-2 pi i phase). It has no branch, and is exact at quarter turns.
+template <real T>
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE complex<T> phasor_of(T phase) {
   using bits = unsigned_like<T>;
   constexpr int sign_bit = 8 * bytes_of<T> - 1;
   constexpr int terms = same<T, float> ? 5 : 9;  // enough up to pi/4
   constexpr auto rounder = static_cast<T>(same<T, float> ? 0x1.8p23 : 0x1.8p52);
-  const T quarters = -4 * static_cast<T>(turns(a, b));
+  const T quarters = -4 * phase;
   const T nearest = quarters + rounder;
   const T x = (quarters - (nearest - rounder)) * static_cast<T>(scalar::pi / 2);
   const T cosine = taylor<0, terms>(x * x);
@@ -83,6 +83,12 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE complex<T> phasor(const A& a, const B& b) {
   const bool odd = (quadrant & 1U) != 0;
   return {bit_cast<T>(bit_cast<bits>(odd ? sine : cosine) ^ (quadrant + 1) >> 1U << sign_bit),
           bit_cast<T>(bit_cast<bits>(odd ? cosine : sine) ^ quadrant >> 1U << sign_bit)};
+}
+
+/// exp(-2 pi i a b).
+template <real T, class A, class B>
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE complex<T> phasor(const A& a, const B& b) {
+  return phasor_of(static_cast<T>(turns(a, b)));
 }
 
 /// The same, but within 7e-7 in float32 on a GPU, whose special-function units take it.

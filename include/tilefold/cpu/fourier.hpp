@@ -69,6 +69,33 @@ class even_times_window {
   }
 };
 
+/// A sine and a cosine for each pair. SIMD lanes take neighbouring samples.
+template <class Job>
+class given_times_window {
+  using result = typename Job::result_type;
+
+ public:
+  static constexpr const char* name = "phases";
+  static constexpr int length = 32 * simd_step;
+
+  static void add(const Job& given, range rows, range window, totals_of<Job>* totals) {
+    const Job job = given;  // a copy, which no store to a tile can change
+    const sample_tiles<Job, length> samples(job, window);
+    for (index_t i = rows.begin; i < rows.end; ++i) {
+      const phasors<typename Job::real_type, length> turn(job.frequencies[i], samples.times,
+                                                          samples.padded);
+      tile<result, simd_step> sums{};
+      for (int j = 0; j < samples.padded; j += simd_step) {
+        simd_each<simd_step>([&](int k) {
+          sums.write(k,
+                     sums.read(k) + turned<result>(samples.values.read(j + k), turn.read(j + k)));
+        });
+      }
+      totals[i - rows.begin].add_run(job.fold, sum_of_lanes(sums));
+    }
+  }
+};
+
 /// Even frequencies, among which the cost of all of a sample's twiddles is small.
 inline constexpr index_t many_frequencies = 256;
 
@@ -106,9 +133,7 @@ plan run_path(const cpu_options& options, const Job& job, fourier_path path) {
   }
   if (samples <= few_given_times<Job>::most_samples)
     return run_few_samples<few_given_times<Job>>(job, options);
-  plan chosen = run_on_cpu(job.as_pairs(), options);
-  chosen.kernel = "phases";
-  return chosen;
+  return run_windows<given_times_window<Job>>(job, options);
 }
 
 template <class Values, class Times, class Frequencies, class Out>

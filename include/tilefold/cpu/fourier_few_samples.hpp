@@ -30,11 +30,12 @@ class few_given_times {
     frequency_tile<Job> frequencies;
     stage(frequencies, job.frequencies, first, lanes);
     totals = {};
-    const fourier_term<typename Job::result_type> term;
     for (int j = 0; j < count_; ++j) {
-      auto sample = samples_[j];
+      const phasors<typename Job::real_type, few_samples_lanes> turn(get<0>(samples_[j]),
+                                                                     frequencies, lanes);
+      auto value = get<1>(samples_[j]);
       simd_for(lanes, [&](int k) {
-        totals.write(k, totals.read(k) + term(frequencies.read(k), get<0>(sample), get<1>(sample)));
+        totals.write(k, totals.read(k) + turned<typename Job::result_type>(value, turn.read(k)));
       });
     }
   }
@@ -92,12 +93,12 @@ class few_even_times {
     });
     for (int g = 0; g < count_; ++g) {
       group own = groups_[g];
+      const phasors<real_type, few_samples_lanes> turn(own.time, frequencies, lanes);
       simd_for(lanes, [&](int k) {
         number part{component(own.centre, 0), 0};
         if constexpr (vector<sample>) part[1] = own.centre[1];
         repeat<reach>([&](int m) { axis::add(part, own.pairs[m], twiddles[m].read(k)); });
-        const number turn = phasor<real_type>(frequencies.read(k), own.time);
-        totals.write(k, totals.read(k) + turned<typename Job::result_type>(part, turn));
+        totals.write(k, totals.read(k) + turned<typename Job::result_type>(part, turn.read(k)));
       });
     }
   }

@@ -36,6 +36,22 @@ void stage(Tile& staged, const Items& items, index_t first, int count) {
   pad(staged, count);
 }
 
+/// The phasors of one point with `count` others. Their phases have a loop of their own: in one loop
+/// with the sines, the chain of dependent steps is too long for a processor to overlap its rounds.
+template <class T, int Length>
+class phasors {
+ public:
+  template <class Point, class Other>
+  phasors(Point point, const tile<Other, Length>& others, int count) {
+    simd_for(count, [&](int k) { phases_.write(k, static_cast<T>(turns(point, others.read(k)))); });
+  }
+
+  complex<T> read(int k) const { return phasor_of(phases_.read(k)); }
+
+ private:
+  tile<T, Length> phases_;
+};
+
 /// A window of samples at given times, with zeros up to a whole `Step`.
 template <class Job, int Length, int Step = simd_step>
 struct sample_tiles {
@@ -57,10 +73,8 @@ struct sample_tiles {
 
   /// The terms of one frequency.
   void turn(twofold frequency, tile<number, Length>& terms) const {
-    simd_for(padded, [&](int j) {
-      const number turn = phasor<typename Job::real_type>(frequency, times.read(j));
-      terms.write(j, turned<number>(values.read(j), turn));
-    });
+    const phasors<typename Job::real_type, Length> turn(frequency, times, padded);
+    simd_for(padded, [&](int j) { terms.write(j, turned<number>(values.read(j), turn.read(j))); });
   }
 };
 
