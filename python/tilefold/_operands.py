@@ -22,6 +22,7 @@ Operand: TypeAlias = tuple[Key, Kind, Array, int | None]
 _WHOLE = (int, np.integer, np.bool_)
 _NUMBERS = (*_WHOLE, float, np.floating)
 _NO_LEAD: Operand = (None, NUMPY, None, None)
+_LONG_SIGNAL = 1 << 14  # from which an FFT by way of float64 is slower
 
 
 def execute(
@@ -239,7 +240,10 @@ def _mismatch(call: Call, one: Operand, other: Operand) -> Exception:
 
 def _transform(signal: npt.NDArray[Any], spectrum: npt.NDArray[Any]) -> None:
     """The CPU's FFT is NumPy's, since FFTW's licence would bind the wheel."""
-    if np.iscomplexobj(signal):
-        np.fft.fft(signal, out=spectrum)
+    fft = np.fft.fft if np.iscomplexobj(signal) else np.fft.rfft
+    if spectrum.dtype == np.complex64 and len(signal) >= _LONG_SIGNAL:
+        # NumPy stays in float32 only if it scales. This scale keeps the norm, so none underflows.
+        fft(signal, norm="ortho", out=spectrum)
+        spectrum.view(np.float32)[:] *= len(signal) ** 0.5
     else:
-        np.fft.rfft(signal, out=spectrum)
+        fft(signal, out=spectrum)

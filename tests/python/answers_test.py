@@ -114,6 +114,17 @@ def test_dft(device, random, count, dtype):
     assert_allclose(result, exact, atol=50 * count**0.5 * np.finfo(exact.dtype).eps)
 
 
+@pytest.mark.parametrize("count", [1 << 14, 1 << 15, 127 * 131, 16411])
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize("scale", [1, 1e-36, 1e30])
+def test_long_dfts_keep_their_accuracy_at_any_scale(count, dtype, scale):
+    x = np.random.default_rng(count).normal(size=2 * count) * scale
+    x = x.astype("float32").view(dtype)[:count]
+    result, exact = tf.fourier(x, device="cpu"), np.fft.fft(x.astype(complex))
+    assert result.dtype == np.complex64
+    assert np.linalg.norm(result - exact) < 1e-6 * np.linalg.norm(exact)
+
+
 @given(randoms, extents, extents, st.booleans(), st.booleans())
 def test_fourier_sums(device, random, samples, count, even_times, even_rates):
     x = random.normal(size=samples)
