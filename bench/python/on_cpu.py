@@ -6,7 +6,7 @@ from typing import Any
 import numba
 import numpy as np
 from contest import contest
-from scipy import signal, spatial, stats
+from scipy import fft, signal, spatial, stats
 from scipy.spatial.distance import cdist
 
 import tilefold as tf
@@ -127,6 +127,18 @@ def periodogram() -> None:
     )
 
 
+def spectrum() -> None:
+    x = random.standard_normal(1 << 20, np.float32)
+    contest(
+        "DFT of 2^20 reals",
+        {
+            "Tilefold": lambda: tf.fourier(x),
+            "NumPy": lambda: np.fft.fft(x),
+            "SciPy": lambda: fft.fft(x),
+        },
+    )
+
+
 def series() -> None:
     x = random.random(1 << 24)
     data = {"x": x}
@@ -153,4 +165,5 @@ def main() -> None:
     nearest(3)
     nearest(64)
     periodogram()
+    spectrum()
     series()
