@@ -65,7 +65,7 @@ void check_direct_paths(index_t n, index_t m) {
   expect_path(check_sum<Out>(values, times, frequencies), "phases");
   expect_path(check_sum<Out>(values, tf::even(2460000.5, 0.013, n), frequencies),
               (on_gpu ? n >= 4 && m >= 5 : n >= 6) ? "even times" : "phases");
-  const bool suits_cpu = n >= (m >= 256 ? 2 : 6) && m >= 4;
+  const bool suits_cpu = n >= (m >= 256 ? 2 : 6) && m >= 5;
   expect_path(check_sum<Out>(values, times, tf::even(-1.7, 0.0071, m)),
               (on_gpu ? n >= 4 && m >= 5 : suits_cpu) ? "even frequencies" : "phases");
 }
@@ -76,6 +76,7 @@ TEST_F(Fourier, DirectSumsOverSizes) {
                              {4, 5},
                              {6, 300},
                              {17, 4},
+                             {65, 5},
                              {18, 69},
                              {127, 127},
                              {128, 9},

@@ -68,7 +68,7 @@ struct fourier_choice {
 /// both paths start at as many samples, so those need only the loops of even times.
 struct fewest_for_twiddles {
   index_t even_times = 6, given_frequencies = 1;
-  index_t even_frequencies = 4, given_times = 6;
+  index_t even_frequencies = 5, given_times = 6;
 };
 
 template <class Job>

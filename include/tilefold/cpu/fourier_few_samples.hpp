@@ -17,9 +17,12 @@ using frequency_tile = tile<plain<decltype(std::declval<Job>().frequencies[0])>,
 /// A sine and a cosine for each pair.
 template <class Job>
 class few_given_times {
+  using result = typename Job::result_type;
+  static constexpr int run = 64;  // samples in one chain of roundings
+
  public:
   static constexpr const char* name = "phases";
-  static constexpr int most_samples = 63;
+  static constexpr int most_samples = 4 * run - 1;
 
   explicit few_given_times(const Job& job) : count_(static_cast<int>(job.values.size())) {
     for (int j = 0; j < count_; ++j) samples_[j] = job.samples()[j];
@@ -29,18 +32,27 @@ class few_given_times {
   void sum(const Job& job, index_t first, int lanes, Totals& totals) const {
     frequency_tile<Job> frequencies;
     stage(frequencies, job.frequencies, first, lanes);
-    totals = {};
-    for (int j = 0; j < count_; ++j) {
-      const phasors<typename Job::real_type, few_samples_lanes> turn(get<0>(samples_[j]),
-                                                                     frequencies, lanes);
-      auto value = get<1>(samples_[j]);
-      simd_for(lanes, [&](int k) {
-        totals.write(k, totals.read(k) + turned<typename Job::result_type>(value, turn.read(k)));
-      });
+    sum_run(0, frequencies, lanes, totals);
+    for (int start = run; start < count_; start += run) {
+      Totals more;
+      sum_run(start, frequencies, lanes, more);
+      simd_for(lanes, [&](int k) { totals.write(k, totals.read(k) + more.read(k)); });
     }
   }
 
  private:
+  template <class Sums>
+  void sum_run(int start, const frequency_tile<Job>& frequencies, int lanes, Sums& sums) const {
+    sums = {};
+    for (int j = start; j < lesser(start + run, count_); ++j) {
+      auto time = get<0>(samples_[j]);
+      auto value = get<1>(samples_[j]);
+      const phasors<typename Job::real_type, few_samples_lanes> turn(time, frequencies, lanes);
+      simd_for(lanes,
+               [&](int k) { sums.write(k, sums.read(k) + turned<result>(value, turn.read(k))); });
+    }
+  }
+
   element_of<decltype(std::declval<Job>().samples())> samples_[most_samples];
   int count_;
 };
