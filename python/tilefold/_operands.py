@@ -8,9 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-import numpy.typing as npt
 
-from . import _core, _machine, _options, _setting
+from . import _core, _fft, _machine, _options, _setting
 from ._job import Call, Job
 from ._kinds import BY_LIBRARY, BY_TYPE, NUMPY, PER_THREAD_STREAM, Array, Kind, kind_of
 
@@ -22,7 +21,6 @@ Operand: TypeAlias = tuple[Key, Kind, Array, int | None]
 _WHOLE = (int, np.integer, np.bool_)
 _NUMBERS = (*_WHOLE, float, np.floating)
 _NO_LEAD: Operand = (None, NUMPY, None, None)
-_LONG_SIGNAL = 1 << 14  # from which an FFT by way of float64 is slower
 
 
 def execute(
@@ -123,7 +121,7 @@ def execute(
     if setting is not None and setting.ranks and on is None and stream is not None:
         on = _machine.gpu_for(setting.ranks.local_rank)
     said = _core.run(
-        call, lent, lent_guides, outputs, stream, on, waits, allocate, setting, _transform
+        call, lent, lent_guides, outputs, stream, on, waits, allocate, setting, _fft.transform
     )
     if explains:
         return [said.rstrip()]
@@ -236,14 +234,3 @@ def _mismatch(call: Call, one: Operand, other: Operand) -> Exception:
         f"{first} is {one[1].name}'s, but {second} is {other[1].name}'s. "
         "Convert one with from_dlpack"
     )
-
-
-def _transform(signal: npt.NDArray[Any], spectrum: npt.NDArray[Any]) -> None:
-    """The CPU's FFT is NumPy's, since FFTW's licence would bind the wheel."""
-    fft = np.fft.fft if np.iscomplexobj(signal) else np.fft.rfft
-    if spectrum.dtype == np.complex64 and len(signal) >= _LONG_SIGNAL:
-        # NumPy stays in float32 only if it scales. This scale keeps the norm, so none underflows.
-        fft(signal, norm="ortho", out=spectrum)
-        spectrum.view(np.float32)[:] *= len(signal) ** 0.5
-    else:
-        fft(signal, out=spectrum)

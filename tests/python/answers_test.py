@@ -114,15 +114,26 @@ def test_dft(device, random, count, dtype):
     assert_allclose(result, exact, atol=50 * count**0.5 * np.finfo(exact.dtype).eps)
 
 
-@pytest.mark.parametrize("count", [1 << 14, 1 << 15, 127 * 131, 16411])
+@pytest.mark.parametrize("count", [1 << 14, 1 << 15, 7 * 11**4, 509 * 512, 16411])
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])
-@pytest.mark.parametrize("scale", [1, 1e-36, 1e30])
-def test_long_dfts_keep_their_accuracy_at_any_scale(count, dtype, scale):
-    x = np.random.default_rng(count).normal(size=2 * count) * scale
+@pytest.mark.parametrize(("mean", "spread"), [(0, 1), (0, 1e-36), (0, 1e30), (0.1, 0)])
+def test_long_dfts_keep_their_accuracy(count, dtype, mean, spread):
+    x = np.random.default_rng(count).normal(mean, spread, 2 * count)
     x = x.astype("float32").view(dtype)[:count]
     result, exact = tf.fourier(x, device="cpu"), np.fft.fft(x.astype(complex))
     assert result.dtype == np.complex64
     assert np.linalg.norm(result - exact) < 1e-6 * np.linalg.norm(exact)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_dft_overflows_silently(device):
+    assert not np.isfinite(tf.fourier(np.full(64, 3e38, "float32"), device=device)[0])
+
+
+def test_equal_samples_add_up_accurately():
+    x = np.full(255, 0.27986479, "float32")
+    total = tf.fourier(x, times=0.3 * np.arange(255), frequencies=[0.0], device="cpu")
+    assert_allclose(total, x.sum(dtype=float), rtol=1e-6)
 
 
 @given(randoms, extents, extents, st.booleans(), st.booleans())
