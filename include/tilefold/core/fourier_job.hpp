@@ -1,4 +1,4 @@
-// A checked call of `fourier_sum`, the choice among its paths, and the path for any two axes.
+// A checked call of `fourier_sum`, and the choice among its paths.
 #pragma once
 
 #include "folds.hpp"

@@ -40,6 +40,11 @@ template <class Sample>
 struct mirrored {
   Sample sum, difference;
 };
+template <class Sample>
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE mirrored<Sample> mirror_of(const Sample& after,
+                                                                const Sample& before) {
+  return {after + before, after - before};
+}
 
 /// Even times. A *stretch* is some groups, joined by Horner's rule and then turned by its own exact
 /// phase, so no rounding outlives it.
@@ -62,7 +67,7 @@ struct even_times {
       const index_t middle = 2 * (k - m) + half;
       const sample after = at(middle + m);
       const sample before = at(middle - 1 - m);
-      return {after + before, after - before};
+      return mirror_of(after, before);
     }
     TILEFOLD_HOST_DEVICE TILEFOLD_INLINE sample at(index_t j) const {
       const index_t last = job->values.size() - 1;

@@ -18,6 +18,7 @@ class even_times_window {
   using axis = even_times<Job>;
   using real_type = typename Job::real_type;
   using number = complex<real_type>;
+  using sample = typename Job::sample_type;
   using result = typename Job::result_type;
   static constexpr int lanes = 4 * simd_step;
 
@@ -28,9 +29,9 @@ class even_times_window {
   static void add(const Job& given, range rows, range window, totals_of<Job>* totals) {
     const Job job = given;  // a copy, which no store to a tile can change
     const int stretches = static_cast<int>(ceil_div(window.end - window.begin, axis::stretch));
-    mirrored<typename Job::sample_type> pairs[length / 2];
-    for (int k = 0; k < stretches * axis::stretch / 2; ++k) {
-      pairs[k] = typename axis::pairs{&job}[window.begin / 2 + k];
+    mirrored<sample> pairs[length / 2];
+    for (int s = 0; s < stretches; ++s) {
+      mirror(job, window.begin + s * axis::stretch, &pairs[s * axis::stretch / 2]);
     }
     for (index_t first = rows.begin; first < rows.end; first += lanes) {
       const int count = static_cast<int>(lesser<index_t>(rows.end - first, lanes));
@@ -65,6 +66,22 @@ class even_times_window {
       for (int k = 0; k < count; ++k) {
         totals[first - rows.begin + k].add_run(job.fold, subtotals.read(k));
       }
+    }
+  }
+
+ private:
+  /// One stretch of `axis::pairs`, in loops that vectorise.
+  static void mirror(const Job& job, index_t first, mirrored<sample>* pairs) {
+    const int count = static_cast<int>(lesser<index_t>(job.values.size() - first, axis::stretch));
+    tile<sample, axis::stretch> samples;
+    stage(samples, job.values, first, count);
+    for (int j = count; j < axis::stretch; ++j) samples.write(j, {});
+    for (int group = 0; group < axis::groups; ++group) {
+      const int middle = (2 * group + 1) * axis::half;
+      simd_each<axis::half>([&](int m) {
+        pairs[group * axis::half + m] =
+            mirror_of(samples.read(middle + m), samples.read(middle - 1 - m));
+      });
     }
   }
 };

@@ -18,11 +18,11 @@ using frequency_tile = tile<plain<decltype(std::declval<Job>().frequencies[0])>,
 template <class Job>
 class few_given_times {
   using result = typename Job::result_type;
-  static constexpr int run = 64;  // samples in one chain of roundings
+  static constexpr int run = 32;  // samples in one chain of roundings
 
  public:
   static constexpr const char* name = "phases";
-  static constexpr int most_samples = 4 * run - 1;
+  static constexpr int most_samples = 8 * run - 1;
 
   explicit few_given_times(const Job& job) : count_(static_cast<int>(job.values.size())) {
     for (int j = 0; j < count_; ++j) samples_[j] = job.samples()[j];
@@ -79,9 +79,7 @@ class few_even_times {
       groups_[g].time = times_[middle];
       groups_[g].centre = padded.at(middle);
       for (int m = 0; m < reach; ++m) {
-        const sample after = padded.at(middle + m + 1);
-        const sample before = padded.at(middle - m - 1);
-        groups_[g].pairs[m] = {after + before, after - before};
+        groups_[g].pairs[m] = mirror_of(padded.at(middle + m + 1), padded.at(middle - m - 1));
       }
     }
   }

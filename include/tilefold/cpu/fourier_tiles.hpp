@@ -1,4 +1,4 @@
-// Fills the tiles of the CPU's Fourier sums, and sums them across lanes.
+// The tiles of the CPU's Fourier sums: samples, phasors, and sums across lanes.
 #pragma once
 
 #include "../core/phase.hpp"
@@ -73,8 +73,8 @@ struct sample_tiles {
 
   /// The terms of one frequency.
   void turn(twofold frequency, tile<number, Length>& terms) const {
-    const phasors<typename Job::real_type, Length> turn(frequency, times, padded);
-    simd_for(padded, [&](int j) { terms.write(j, turned<number>(values.read(j), turn.read(j))); });
+    const phasors<typename Job::real_type, Length> each(frequency, times, padded);
+    simd_for(padded, [&](int j) { terms.write(j, turned<number>(values.read(j), each.read(j))); });
   }
 };
 

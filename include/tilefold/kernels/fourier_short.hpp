@@ -90,7 +90,7 @@ struct few_times_kernel {
     const auto after = padded.at(middle + m + 1);
     const auto before = padded.at(middle - m - 1);
     const auto centre = padded.at(middle);
-    groups[g].pairs[m] = {after + before, after - before};
+    groups[g].pairs[m] = mirror_of(after, before);
     if (m > 0) return;
     groups[g].time = job.times[middle];
     groups[g].centre = centre;
