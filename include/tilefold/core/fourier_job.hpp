@@ -22,8 +22,6 @@ struct dft_bins {
 
 template <class Out>
 struct fourier_term {
-  using library_term = void;  // no user's code, so the CPU compiles it for AVX-512 too
-
   template <class Frequency, class Time, class Value>
   TILEFOLD_HOST_DEVICE TILEFOLD_INLINE Out operator()(const Frequency& frequency, const Time& time,
                                                       const Value& value) const {
@@ -35,6 +33,7 @@ struct fourier_term {
 /// twofolds.
 template <class Values, class Times, class Frequencies, class Out>
 struct fourier_job : reduction<sink<Out>, fourier_term<Out>, sum<Out>> {
+  using library_job = void;  // no user's code, so the CPU compiles it for AVX-512 too
   using real_type = scalar_of<Out>;
   using sample_type = element_of<Values>;
   using result_type = Out;

@@ -74,8 +74,7 @@ class even_times_window {
   static void mirror(const Job& job, index_t first, mirrored<sample>* pairs) {
     const int count = static_cast<int>(lesser<index_t>(job.values.size() - first, axis::stretch));
     tile<sample, axis::stretch> samples;
-    stage(samples, job.values, first, count);
-    for (int j = count; j < axis::stretch; ++j) samples.write(j, {});
+    stage_with_zeros(samples, job.values, first, count, axis::stretch);
     for (int group = 0; group < axis::groups; ++group) {
       const int middle = (2 * group + 1) * axis::half;
       simd_each<axis::half>([&](int m) {

@@ -28,8 +28,7 @@ class boxed_times_window {
     const int count = static_cast<int>(window.end - window.begin);
     const int layers = (count + layer - 1) / layer;
     tile<sample, length> samples;
-    stage(samples, job.values, window.begin, count);
-    for (int j = count; j < layers * layer; ++j) samples.write(j, {});
+    stage_with_zeros(samples, job.values, window.begin, count, layers * layer);
     tile<twofold, lanes> lane_times;
     tile<twofold, side> row_times, layer_times;
     simd_each<lanes>([&](int k) { lane_times.write(k, scaled(k, job.times.step)); });

@@ -36,6 +36,13 @@ void stage(Tile& staged, const Items& items, index_t first, int count) {
   pad(staged, count);
 }
 
+/// The same, but padded with zeros up to `padded`.
+template <class Tile, class Items>
+void stage_with_zeros(Tile& staged, const Items& items, index_t first, int count, int padded) {
+  stage(staged, items, first, count);
+  for (int k = count; k < padded; ++k) staged.write(k, {});
+}
+
 /// The phasors of one point with `count` others. Their phases have a loop of their own: in one loop
 /// with the sines, the chain of dependent steps is too long for a processor to overlap its rounds.
 template <class T, int Length>
@@ -64,11 +71,8 @@ struct sample_tiles {
       : padded(static_cast<int>(round_up(window.end - window.begin, Step))) {
     const int count = static_cast<int>(window.end - window.begin);
     stage(times, job.times, window.begin, count);
-    stage(values, job.values, window.begin, count);
-    for (int j = count; j < padded; ++j) {
-      times.write(j, times.read(0));
-      values.write(j, {});
-    }
+    for (int j = count; j < padded; ++j) times.write(j, times.read(0));
+    stage_with_zeros(values, job.values, window.begin, count, padded);
   }
 
   /// The terms of one frequency.

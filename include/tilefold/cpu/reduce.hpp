@@ -43,7 +43,7 @@ void run_task(const Job& job, range rows, range columns, index_t window,
       deliver(i, totals[i - rows.begin].result(job.fold));
     }
   };
-  if constexpr (requires { typename decltype(job.f)::library_term; }) {
+  if constexpr (requires { typename Job::library_job; }) {
     widely_vectorised(work);
   } else {
     vectorised(work);
