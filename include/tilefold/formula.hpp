@@ -111,6 +111,7 @@ struct formula_list : std::vector<std::string> {
 
 // In each call's options, `dtype` is the type of the terms. By default an output of reals gives it,
 // or else the formula. An empty formula is none. A `method` of "direct" visits every item.
+// `tol` lets sums err by that share of their norm, where that makes them faster.
 // `let` holds definitions such as "r = dist(p[i], p[j])", apart by ; or new lines.
 
 /// The name of a fold, or a list of them.
@@ -144,6 +145,7 @@ struct reduce_options {
   /// A formula, for mean, var, std, logsumexp and softmax.
   std::string weight = {};
   std::string let = {};
+  std::optional<double> tol = {};
 };
 /// Folds over j.
 plan reduce(const executor& on, const formula_list& formulas, const data& names, const output& to,
@@ -160,6 +162,7 @@ struct scan_options {
   batched_names batch = {};
   std::string method = {};
   std::string let = {};
+  std::optional<double> tol = {};
 };
 /// Keeps a running fold along j.
 plan scan(const executor& on, std::string_view formula, const data& names, const output& to,
@@ -187,6 +190,7 @@ struct scatter_options {
   batched_names batch = {};
   std::string method = {};
   std::string let = {};
+  std::optional<double> tol = {};
 };
 /// For every i and j, adds the formula to each bin k with `start <= k < start + width`.
 plan scatter(const executor& on, const formula_list& formulas, const data& names, const output& to,
@@ -213,6 +217,7 @@ struct histogram_options {
   std::string let = {};
   /// For two or three formulas, in place of `bins`, `range` and `edges`.
   std::vector<histogram_axis> axes = {};
+  std::optional<double> tol = {};
 };
 /// Counts the formula's values, or sums their weights, by bin. Each formula is an axis.
 plan histogram(const executor& on, const formula_list& formulas, const data& names,
@@ -224,6 +229,7 @@ struct fourier_options {
   axis times = {};
   axis frequencies = {};
   std::string method = {};
+  std::optional<double> tol = {};
 };
 /// Gives each frequency f the sum over j of `values[j] * exp(-2 pi i f * times[j])`.
 plan fourier(const executor& on, const array& values, const output& to,

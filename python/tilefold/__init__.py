@@ -15,8 +15,12 @@ device
 memory
     The most that the call allocates, as bytes or as text such as "2GB". Arrays in host memory go
     through the GPU in pieces that fit. By default, half of the card's memory.
+tol
+    Lets sums err by this share of the result's norm, where that makes them faster. `tabulate` has
+    no sums, and does not take it.
 method
-    "direct" visits every item. By default the formula picks the algorithm.
+    By default the formula picks the algorithm. For checks and benchmarks, "direct" visits every
+    item, and "tree" takes a tree of boxes wherever the formula allows one.
 comm, split
     An mpi4py communicator, and the names of the arrays of which each rank passes its own slice.
     A rank gets its slice of the result, or all the bins.

@@ -15,7 +15,7 @@ Names: TypeAlias = str | Sequence[str]
 Batch: TypeAlias = Names | Mapping[str, int] | None
 Formulas: TypeAlias = str | Mapping[Any, str]
 Shape: TypeAlias = tuple[int | None, int | None] | None
-Method: TypeAlias = Literal["direct"] | None
+Method: TypeAlias = Literal["direct", "tree"] | None
 
 
 def run(operation: str, arguments: dict[str, Any]) -> Sequence[Any]:
@@ -70,6 +70,7 @@ def reduce(
     device: Device = None,
     dtype: Any = None,
     shape: Shape = None,
+    tol: float | None = None,
     method: Method = None,
     memory: Memory = None,
     comm: Any = None,
@@ -124,6 +125,7 @@ def scan(
     device: Device = None,
     dtype: Any = None,
     shape: Shape = None,
+    tol: float | None = None,
     method: Method = None,
     memory: Memory = None,
     comm: Any = None,
@@ -192,6 +194,7 @@ def scatter(
     device: Device = None,
     dtype: Any = None,
     shape: Shape = None,
+    tol: float | None = None,
     method: Method = None,
     memory: Memory = None,
     comm: Any = None,
@@ -230,6 +233,7 @@ def histogram(
     device: Device = None,
     dtype: Any = None,
     shape: Shape = None,
+    tol: float | None = None,
     method: Method = None,
     memory: Memory = None,
     comm: Any = None,

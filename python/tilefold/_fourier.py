@@ -53,6 +53,7 @@ def fourier(
     frequencies: Array | even | None = None,
     out: Array | None = None,
     device: Device = None,
+    tol: float | None = None,
     method: Method = None,
     memory: Memory = None,
     comm: Any = None,

@@ -232,6 +232,7 @@ _WORDS: dict[str, Callable[[str, Any], Iterable[str]]] = {
     "word": lambda name, value: [text(name, value) or " "],
     "names": names,
     "integer": lambda name, value: [str(integer(name, value))],
+    "real": lambda name, value: [repr(real(name, value))],
     "flag": _flag,
     "dtype": _dtype,
     "extents": _extents,

@@ -92,6 +92,7 @@ OPTIONS = [
 ]
 FORMS: dict[str, dict[str, Any]] = {
     "integer": {"type": int},
+    "real": {"type": float},
     "flag": {"action": "store_true"},
     "extents": {"nargs": 2, "type": extent, "metavar": ("I", "J")},
     "ends": {"nargs": 2, "type": number, "metavar": ("LOW", "HIGH")},

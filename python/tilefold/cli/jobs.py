@@ -145,7 +145,7 @@ def series(arguments: argparse.Namespace, options: dict[str, Any]) -> Callable[[
 
 
 def fourier(arguments: argparse.Namespace, world: World | None) -> Job:
-    options = {name: getattr(arguments, name) for name in SHARED_FLAGS}
+    options = {name: getattr(arguments, name) for name in (*SHARED_FLAGS, "tol")}
     named = {"values": Source(arguments.values, arguments.dtype)}
     for axis in ("times", "frequencies"):
         if (text := getattr(arguments, axis)) is None:

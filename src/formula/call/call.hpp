@@ -22,6 +22,7 @@ struct option_forms {
   using word = std::string;
   using names = std::vector<std::string>;
   using integer = std::optional<index_t>;
+  using real = std::optional<double>;
   using flag = bool;
   using dtype = std::optional<type>;
   using extents = tilefold::formula::extents;
@@ -62,11 +63,23 @@ struct call_options {
   }
 };
 
-/// Whether `method` asks for a visit to every item.
-inline bool is_direct(const call_options& options) {
-  if (!options.method.empty() && options.method != "direct")
-    refuse("method must be 'direct', or be left out, but is ", engine::quoted(options.method));
-  return !options.method.empty();
+/// What `method` asks for: the fastest algorithm, a visit to every item, or a tree of boxes if the
+/// formula allows one, whatever the sizes and the data.
+enum class method_kind : unsigned char { fastest, direct, tree };
+
+inline method_kind method_of(const call_options& options) {
+  if (options.method.empty()) return method_kind::fastest;
+  if (options.method == "direct") return method_kind::direct;
+  if (options.method == "tree") return method_kind::tree;
+  refuse("method must be 'direct' or 'tree', or be left out, but is ",
+         engine::quoted(options.method));
+}
+
+/// 0 where `tol` is left out.
+inline double tolerance_of(const call_options& options) {
+  if (options.tol && !(*options.tol >= 0 && *options.tol < 1))
+    refuse("tol must be at least 0 and below 1, but is ", *options.tol);
+  return options.tol.value_or(0);
 }
 
 /// The names in all of its formulas.

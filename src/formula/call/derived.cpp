@@ -238,6 +238,10 @@ program derived(program made, const call& given) {
     const std::span next = std::span(given.arrays).subspan(made.inputs.size());
     made = program_deriver(std::move(made), step, next, &step != &steps.back()).whole();
   }
+  for (typed_call& job : made.statements) {
+    job.method = method_of(given.options);
+    job.tolerance = tolerance_of(given.options);
+  }
   poison_outputs(made);
   return made;
 }

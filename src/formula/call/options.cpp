@@ -27,6 +27,7 @@ long double real_in(const std::string& word) {
 void read(words given, std::string& text) { text = given[0]; }
 void read(words given, option_forms::names& names) { names.assign(given.begin(), given.end()); }
 void read(words given, option_forms::integer& whole) { whole = number_in<index_t>(given[0]); }
+void read(words given, option_forms::real& real) { real = static_cast<double>(real_in(given[0])); }
 void read(words given, bool& flag) { flag = given[0] == "1"; }
 void read(words given, option_forms::dtype& dtype) { dtype = type_named(given[0]); }
 void read(words given, option_forms::extents& shape) {

@@ -370,7 +370,8 @@ class preparer : type_checker {
 
   void finish() {
     job_.accumulates = options_.accumulate;
-    job_.is_direct = is_direct(options_);
+    job_.method = method_of(options_);
+    job_.tolerance = tolerance_of(options_);
     for (std::size_t k = 0; k < terms_.size(); ++k) {
       typed_.terms.emplace_back();
       for (const fold_kind fold : folds_) {

@@ -82,7 +82,8 @@ struct typed_call {
   even_rule even = {};
   std::optional<named_array> edges = {};
   bool accumulates = false;
-  bool is_direct = false;  // whether `method` rules out every other algorithm
+  method_kind method = method_kind::fastest;
+  double tolerance = 0;
   /// For a piece: what a fold adds to each index that it sees.
   std::optional<index_t> first_column = {};
   std::optional<carried_states> carried = {};

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "tilefold/core/folds.hpp"
+#include "tilefold/core/periodic.hpp"
 
 namespace tilefold::detail::engine {
 

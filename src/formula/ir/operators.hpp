@@ -38,6 +38,9 @@ enum trait : unsigned short {
   levels_off = 1 << 8,    // its derivative goes to 0 as an argument grows,
   vanishes = 1 << 9,      // or does so faster than any power
   rescales = 1 << 10,     // it starts again from y - z if x has overflowed or underflowed
+  rises = 1 << 11,        // with its one argument, on a domain that has no gaps,
+  falls = 1 << 12,        // or falls
+  never_negative = 1 << 13,
 };
 
 /// An operator on scalars of one kind, which go in and come out as `bits_of` gives them.

@@ -29,6 +29,8 @@ class lowering {
         return made_.apply(step.is(op::modulo) ? op::modulo_by : op::floor_divide_by,
                            {on[0], on[1], inverse});
       }
+      case op::wrap:
+        return wrapped(made_, on[0], on[1]);
       case op::sqrt:
         return root(on[0]);
       case op::distance:
@@ -166,6 +168,18 @@ class lowering {
 };
 
 }  // namespace
+
+id wrapped(graph& nodes, id x, id box) {
+  const auto real = [&](double value) { return nodes.constant(nodes[box].type, value); };
+  const id size = nodes.apply(op::abs, {box});
+  const id is_open = nodes.either(nodes.apply(op::equal, {size, real(0)}),
+                                  nodes.apply(op::equal, {size, real(HUGE_VAL)}));
+  const auto unless_open = [&](id value) {
+    return nodes.apply(op::where, {is_open, real(0), value});
+  };
+  return nodes.apply(op::wrap_by,
+                     {x, unless_open(size), unless_open(nodes.apply(op::divide, {real(1), size}))});
+}
 
 graph lowered(const graph& nodes, std::span<id> roots, std::vector<id> compared, bool i_as_j) {
   for (const id n : nodes.needed_by(roots)) {

@@ -10,4 +10,8 @@ namespace tilefold::detail::engine {
 /// `roots` move to the new graph.
 graph lowered(const graph& nodes, std::span<id> roots, std::vector<id> compared, bool i_as_j);
 
+/// The lowered form of `wrap(x, box)`. Its other operands are the period and its inverse, which are
+/// both 0 along an open axis.
+id wrapped(graph& nodes, id x, id box);
+
 }  // namespace tilefold::detail::engine

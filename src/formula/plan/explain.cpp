@@ -73,11 +73,15 @@ void explain(std::ostream& report, const typed_call& job, const execution_plan& 
   }
   if (job.order != 0)
     report << "tiles with only i " << (job.order > 0 ? '>' : '<') << " j are left out\n";
-  constexpr const char* algorithms[] = {"direct", "k-d tree"};
+  constexpr const char* algorithms[] = {"direct", "k-d tree", "tree of boxes"};
   constexpr const char* domains[] = {"all items", "segments", "ragged rows"};
   report << "algorithm: " << algorithms[static_cast<int>(chosen.method)];
   if (chosen.method == algorithm::direct)
     report << ", over " << domains[static_cast<int>(chosen.items)];
+  if (const pruning* const near = chosen.near.get()) {
+    report << " along " << near->axes() << (near->axes() == 1 ? " axis" : " axes");
+    if (near->is_symmetric) report << ", taking each pair once";
+  }
   report << ", since " << chosen.reason << '\n';
 }
 

@@ -32,6 +32,29 @@ void find_points(const typed_call& job, const std::optional<scaled_distance>& di
 
 }  // namespace
 
+const char* gpu_obstacle_to_tree(const typed_call& job, const gpu_schedule& schedule,
+                                 const pruning* near) {
+  // Data may defeat a tree, so building it must take no more than a quarter of a direct visit. On
+  // an H100 it takes as long as so many instructions: for its launches, and for each point.
+  constexpr double launches_cost = 0x1p31, point_cost = 4096;
+  constexpr int most_held_bytes = 256;
+  const auto points = static_cast<double>(greater(job.rows, job.columns));
+  const auto batches = static_cast<double>(job.batches);
+  if (job.items() * job.item_cost() < 4 * (launches_cost / batches + points * point_cost) &&
+      job.method != method_kind::tree)
+    return "there are too few pairs to repay a tree";
+  if (schedule.reads_matrix) return "the formula reads an element for each pair";
+  if (has_block_lists(job)) return "a tree on the GPU keeps at most 64 scalars";
+  if (schedule.job != gpu_schedule::form::pairs ||
+      greater(struct_bytes(job.nodes, schedule.held.of_i),
+              struct_bytes(job.nodes, schedule.held.of_j)) > most_held_bytes)
+    return "a point has too many values for a tree on the GPU";
+  constexpr std::size_t most_measures = 64;
+  if (near != nullptr && near->boxes[index_j].size() > most_measures)
+    return "the bounds depend on too many values";
+  return nullptr;
+}
+
 gpu_schedule gpu_schedule_for(const typed_call& job,
                               const std::optional<scaled_distance>& distance) {
   using form = gpu_schedule::form;

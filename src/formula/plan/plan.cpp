@@ -15,7 +15,7 @@ bool takes_least(const typed_call& job) {
 /// What rules out a tree, or null.
 const char* obstacle_to_tree(const typed_call& job, const execution_plan& chosen, bool on_gpu) {
   const graph& nodes = job.nodes;
-  if (job.is_direct) return "method is direct";
+  if (job.method == method_kind::direct) return "method is direct";
   if (!takes_least(job)) return "only min and argmin can skip items";
   if (!chosen.distance && std::ranges::any_of(nodes.arrays, [](const named_array& items) {
         return items.dtype < type::float32;
@@ -46,6 +46,30 @@ const char* obstacle_to_tree(const typed_call& job, const execution_plan& chosen
              : "the distance is scaled too far for a tree";
 }
 
+const char* reason_to_prune(goal aim) {
+  return aim == goal::fixed                            ? "far pairs add nothing"
+         : aim == goal::least || aim == goal::greatest ? "most pairs cannot beat the kept ones"
+                                                       : "far pairs add too little to matter";
+}
+
+/// Sets the plan's `near`, or returns why not.
+const char* try_tree(const typed_call& job, execution_plan& chosen) {
+  if (job.method == method_kind::direct) return "method is direct";
+  if (!job.has_i || (job.operation != call_kind::reduce && !job.is_scatter()))
+    return "only folds and bins over pairs can skip items";
+  if (chosen.items != domain::all_pairs) return "a tree takes no offsets or segments";
+  if (greater(job.rows, job.columns) > highest<int>()) return "a tree holds at most 2^31 points";
+  const auto obstacle = [&](const pruning* near) {
+    return gpu_obstacle_to_tree(job, std::get<gpu_schedule>(chosen.schedule), near);
+  };
+  if (const char* const by_shape = obstacle(nullptr)) return by_shape;
+  std::variant<pruning, const char*> found = pruning_of(job);
+  if (auto* const why_not = std::get_if<const char*>(&found)) return *why_not;
+  if (const char* const by_formula = obstacle(&std::get<pruning>(found))) return by_formula;
+  chosen.near = std::make_shared<pruning>(std::get<pruning>(std::move(found)));
+  return nullptr;
+}
+
 /// The instructions in a piece: 70 ms of an H100, and about a second of the slowest cards.
 constexpr double gpu_piece_cost = 0x1p41;
 /// How many times as long float64 is taken to be, between the 2 of an H100 and the 64 of others.
@@ -63,6 +87,9 @@ execution_plan make_plan(const typed_call& job, bool on_gpu) {
   chosen.reason = obstacle == nullptr ? "a tree skips far sources" : obstacle;
   if (on_gpu) {
     chosen.schedule = gpu_schedule_for(job, chosen.distance);
+    const char* const why_not = try_tree(job, chosen);
+    chosen.method = why_not == nullptr ? algorithm::tree : algorithm::direct;
+    chosen.reason = why_not == nullptr ? reason_to_prune(chosen.near->aim) : why_not;
   } else {
     chosen.schedule = cpu_schedule_for(job, chosen.distance);
   }

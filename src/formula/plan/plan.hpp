@@ -8,12 +8,14 @@
 #include "../call/fourier.hpp"
 #include "../passes/distances.hpp"
 #include "../passes/hoisting.hpp"
+#include "pruning.hpp"
 
 namespace tilefold::detail::engine {
 
 enum class algorithm : unsigned char {
   direct,   // a visit to every item of the domain
   kd_tree,  // the nearest sources, on the CPU
+  tree,     // of boxes, which skips the pairs that cannot matter
 };
 
 /// The items of a call.
@@ -79,6 +81,8 @@ struct execution_plan {
   /// The term of `min` and `argmin`, if that rises with a distance.
   std::optional<scaled_distance> distance = {};
   std::variant<cpu_schedule, gpu_schedule> schedule = {};
+  /// For a tree. The schedule is then that of the visit to all pairs, which it may fall back on.
+  std::shared_ptr<pruning> near = {};
   /// The GPU's source, from the plan's first run on.
   mutable std::shared_ptr<generated> source = {};
 };
@@ -88,6 +92,11 @@ cpu_schedule cpu_schedule_for(const typed_call& job,
                               const std::optional<scaled_distance>& distance);
 gpu_schedule gpu_schedule_for(const typed_call& job,
                               const std::optional<scaled_distance>& distance);
+
+/// What makes a tree no use to a call on that device, or null. `near` is null until the call's
+/// shape has passed, so that small calls are spared their bounds.
+const char* gpu_obstacle_to_tree(const typed_call& job, const gpu_schedule& schedule,
+                                 const pruning* near);
 
 /// Prints the loops and what each computes, and then the algorithm with its reason.
 void explain(std::ostream& report, const typed_call& job, const execution_plan& chosen);

@@ -32,7 +32,8 @@ fourier_call checked_sum(const call& given) {
                     even(0, 1 / static_cast<double>(greater<index_t>(count, 1)), count)));
   if (length_of(times) != count)
     refuse("fourier: times has ", length_of(times), " elements, but values has ", count);
-  return {samples, times, frequencies, samples, is_direct(given.options)};
+  tolerance_of(given.options);
+  return {samples, times, frequencies, samples, method_of(given.options) == method_kind::direct};
 }
 
 output_form form_of(const fourier_call& sum, index_t frequencies) {
