@@ -177,9 +177,10 @@ box_bounds::scalar box_bounds::elementwise(const node& step, int c) {
     const id turns = make(op::multiply, x.range.most, of(on[2], c).most);
     const id may_be_nan = either(x.range.may_be_nan, is_unbounded(turns));
     const id is_open = make(op::equal, y.range.low, real(turns, 0));
-    const id most = select(is_open, x.range.most,
-                           make(op::add, scaled(y.range.low, 0.5 + rounding_of(step.type)),
-                                scaled(x.range.most, rounding_of(step.type))));
+    // The error is a share of the turns, which may overflow.
+    const id in_turns = make(op::add, scaled(turns, rounding_of(step.type)),
+                             real(turns, 0.5 + rounding_of(step.type)));
+    const id most = select(is_open, x.range.most, make(op::multiply, y.range.low, in_turns));
     return periodic(x, y.range.low, between(make(op::negate, most), most, may_be_nan));
   }
   if (is_real(step.type) && is_product(step) && on[0] == on[1]) {
@@ -234,8 +235,7 @@ std::optional<box_bounds::image> box_bounds::as_image(const node& step) const {
 box_bounds::scalar box_bounds::periodic(const scalar& x, id period, interval range, id offset) {
   const double rounding = rounding_of(nodes[period].type);
   const auto wrap = [&](id place) { return wrapped(nodes, place, period); };
-  const id probe = wrap(x.range.low);
-  const id turn = nodes[probe].operands[1];  // 0 along an open axis
+  const id turn = axis_of(nodes, period).period;
   const id added = offset == no_node ? turn : make(op::add, turn, offset);
   if (x.separation < 0 || separations[x.separation].period != no_node) {
     const id slack = scaled(make(op::add, x.range.most, added), rounding);
@@ -261,9 +261,10 @@ void box_bounds::assume_apart(scalar& own) {
     if (const id slack = separations[number].slack; slack != no_node)
       apart = make(op::subtract, apart, slack);
   }
-  // Below 2^-50 squares could underflow.
-  apart = select(make(op::greater, apart, real(apart, 0x1p-50)),
-                 scaled(apart, 1 - 4 * rounding_of(type)), real(apart, 0));
+  // Below this, squares could underflow.
+  const id least = real(apart, type == kind::float32 ? 0x1p-50 : 0x1p-480);
+  apart = select(make(op::greater, apart, least), scaled(apart, 1 - 4 * rounding_of(type)),
+                 real(apart, 0));
   range.least =
       make(op::max, range.least, own.separation >= 0 ? apart : make(op::multiply, apart, apart));
   if (range.is_not_negative) range.low = range.least;

@@ -307,8 +307,9 @@ interval interval_arithmetic::wave(op code, const interval& x) {
       make(op::max, make(op::subtract, x.high, middle), make(op::subtract, middle, x.low));
   const id there = make(code, middle);
   const double slope = code == op::sinpi || code == op::cospi ? std::numbers::pi : 1;
-  const id apart =
-      make(op::add, scaled(half, slope * (1 + error)), scaled(make(op::abs, there), error));
+  // The error of a subnormal number is no share of it.
+  const id rounding = make(op::add, scaled(make(op::abs, there), error), real(there, FLT_MIN));
+  const id apart = make(op::add, scaled(half, slope * (1 + error)), rounding);
   return between(make(op::max, make(op::subtract, there, apart), real(there, -1 - error)),
                  make(op::min, make(op::add, there, apart), real(there, 1 + error)),
                  either(x.may_be_nan, is_unbounded(x.most)));
@@ -342,7 +343,7 @@ id interval_arithmetic::distance_to_multiples(const interval& x, id period, id s
   const id gap = make(op::subtract, make(op::abs, image), make(op::add, half, slack));
   // The box of points that are NaN is empty. So is that of points too far out to be wrapped, but
   // their slack is large.
-  const id turns = make(op::multiply, slack, nodes[image].operands[2]);
+  const id turns = make(op::multiply, slack, axis_of(nodes, period).inverse);
   const id is_empty =
       both(make(op::less, half, real(half, 0)), make(op::less, turns, real(half, 1)));
   return select(is_empty, real(half, HUGE_VAL), make(op::max, gap, real(half, 0)));

@@ -169,16 +169,20 @@ class lowering {
 
 }  // namespace
 
-id wrapped(graph& nodes, id x, id box) {
+wrapping_axis axis_of(graph& nodes, id box) {
   const auto real = [&](double value) { return nodes.constant(nodes[box].type, value); };
   const id size = nodes.apply(op::abs, {box});
-  const id is_open = nodes.either(nodes.apply(op::equal, {size, real(0)}),
-                                  nodes.apply(op::equal, {size, real(HUGE_VAL)}));
+  const id is_open = nodes.apply(op::logical_or, {nodes.apply(op::equal, {size, real(0)}),
+                                                  nodes.apply(op::equal, {size, real(HUGE_VAL)})});
   const auto unless_open = [&](id value) {
     return nodes.apply(op::where, {is_open, real(0), value});
   };
-  return nodes.apply(op::wrap_by,
-                     {x, unless_open(size), unless_open(nodes.apply(op::divide, {real(1), size}))});
+  return {unless_open(size), unless_open(nodes.apply(op::divide, {real(1), size}))};
+}
+
+id wrapped(graph& nodes, id x, id box) {
+  const auto [period, inverse] = axis_of(nodes, box);
+  return nodes.apply(op::wrap_by, {x, period, inverse});
 }
 
 graph lowered(const graph& nodes, std::span<id> roots, std::vector<id> compared, bool i_as_j) {

@@ -10,8 +10,12 @@ namespace tilefold::detail::engine {
 /// `roots` move to the new graph.
 graph lowered(const graph& nodes, std::span<id> roots, std::vector<id> compared, bool i_as_j);
 
-/// The lowered form of `wrap(x, box)`. Its other operands are the period and its inverse, which are
-/// both 0 along an open axis.
+/// Both are 0 along an open axis.
+struct wrapping_axis {
+  id period, inverse;
+};
+wrapping_axis axis_of(graph& nodes, id box);
+/// The lowered form of `wrap(x, box)`. Its other operands are those of the box's axis.
 id wrapped(graph& nodes, id x, id box);
 
 }  // namespace tilefold::detail::engine
