@@ -12,6 +12,13 @@ target_link_libraries(formula_test PRIVATE formula_tests tilefold::formula)
 add_test(NAME formula_cpu COMMAND formula_test --gtest_filter=-Device.*)
 set_tests_properties(formula_cpu PROPERTIES LABELS quick)
 
+# It calls the engine's own functions, which the shared library hides.
+add_executable(bounds_test bounds_test.cpp ../../src/formula/gpu/absent.cpp)
+target_link_libraries(bounds_test PRIVATE formula_host GTest::gmock GTest::gtest_main)
+target_compile_options(bounds_test PRIVATE -O0)
+add_test(NAME formula_bounds COMMAND bounds_test)
+set_tests_properties(formula_bounds PROPERTIES LABELS quick)
+
 if(NOT TARGET formula_compiler)
   add_skipped(formula_gpu "there is no CUDA toolkit of 12.8 or later")
   add_skipped(formula_emulator "there is no CUDA toolkit of 12.8 or later")
