@@ -136,7 +136,8 @@ struct reduce_options {
   std::optional<type> dtype = {};
   extents shape = {};
   batched_names batch = {};
-  /// The offsets of i and those of j. Segment s of i meets only segment s of j.
+  /// The offsets of i and those of j. Segment s of i meets only segment s of j. With a
+  /// third array, a matrix of bools, it meets each segment t for which `mask[s, t]` is true.
   std::vector<array> segments = {};
   /// A formula. The result is then the mean with the weights exp(softmax).
   std::string softmax = {};
@@ -144,6 +145,8 @@ struct reduce_options {
   /// A formula, for mean, var, std, logsumexp and softmax.
   std::string weight = {};
   std::string let = {};
+  /// Offsets and j, as `formula::pairs` gives them. Only those pairs are visited.
+  std::vector<array> pairs = {};
 };
 /// Folds over j.
 plan reduce(const executor& on, const formula_list& formulas, const data& names, const output& to,
@@ -176,6 +179,18 @@ struct tabulate_options {
 plan tabulate(const executor& on, const formula_list& formulas, const data& names, const output& to,
               const tabulate_options& options = {});
 
+struct pairs_options {
+  extents shape = {};
+  std::vector<array> segments = {};  ///< as for `reduce`
+  std::string method = {};
+  std::string let = {};
+};
+/// Lists the pairs that pass the condition. `to` is a function, which makes two dense arrays of
+/// int64: first the offsets, and then j. Row i has `j[offsets[i]]` up to `j[offsets[i + 1] - 1]`,
+/// which rise. On a GPU, the call waits for the count of pairs.
+plan pairs(const executor& on, std::string_view condition, const data& names, const output& to,
+           const pairs_options& options = {});
+
 struct scatter_options {
   std::string start = {};
   std::optional<index_t> width = {};
@@ -187,6 +202,7 @@ struct scatter_options {
   batched_names batch = {};
   std::string method = {};
   std::string let = {};
+  std::vector<array> pairs = {};  ///< as for `reduce`
 };
 /// For every i and j, adds the formula to each bin k with `start <= k < start + width`.
 plan scatter(const executor& on, const formula_list& formulas, const data& names, const output& to,
@@ -213,6 +229,7 @@ struct histogram_options {
   std::string let = {};
   /// For two or three formulas, in place of `bins`, `range` and `edges`.
   std::vector<histogram_axis> axes = {};
+  std::vector<array> pairs = {};  ///< as for `reduce`
 };
 /// Counts the formula's values, or sums their weights, by bin. Each formula is an axis.
 plan histogram(const executor& on, const formula_list& formulas, const data& names,

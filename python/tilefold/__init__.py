@@ -6,7 +6,8 @@
 array([1.8  , 0.671, 0.764])
 
 Arrays are NumPy's, PyTorch's, CuPy's or JAX's. They go in without a copy, and results come back
-in kind, with gradients in PyTorch and JAX. Every call takes these:
+in kind, with gradients in PyTorch and JAX. Every call takes these, but
+`pairs` takes only `device`, `method`, `data`, `let` and `shape`:
 
 out
     An array to overwrite and return, or a tuple with one for each fold.
@@ -38,7 +39,7 @@ shape
 `reduce`, `tabulate` and `scatter` also take a dict of formulas, and give a dict from one pass.
 """
 
-from ._calls import histogram, reduce, scan, scatter, tabulate
+from ._calls import histogram, pairs, reduce, scan, scatter, tabulate
 from ._core import FormulaError
 from ._core import version as __version__
 from ._fourier import even, fourier
@@ -56,6 +57,7 @@ __all__ = [
     "has_gpu",
     "histogram",
     "operator",
+    "pairs",
     "reduce",
     "scan",
     "scatter",

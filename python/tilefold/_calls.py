@@ -1,4 +1,4 @@
-"""The five calls that take a formula. The package's docstring has the arguments that they share."""
+"""The calls that take a formula. The package's docstring has the arguments that they share."""
 
 import numbers
 from collections.abc import Mapping, Sequence
@@ -15,6 +15,7 @@ Names: TypeAlias = str | Sequence[str]
 Batch: TypeAlias = Names | Mapping[str, int] | None
 Formulas: TypeAlias = str | Mapping[Any, str]
 Shape: TypeAlias = tuple[int | None, int | None] | None
+Segments: TypeAlias = tuple[Array, Array] | None
 Method: TypeAlias = Literal["direct"] | None
 
 
@@ -64,7 +65,7 @@ def reduce(
     softmax: str | None = None,
     weight: str | None = None,
     offsets: Array | None = None,
-    segments: tuple[Array, Array] | None = None,
+    segments: Segments = None,
     batch: Batch = None,
     out: Array | None = None,
     device: Device = None,
@@ -175,6 +176,32 @@ def tabulate(
     if type(formula) is str:
         return run("tabulate", locals())[0]
     return run_each("tabulate", dict(locals()))
+
+
+def pairs(
+    condition: str,
+    data: Data,
+    *,
+    let: str | None = None,
+    segments: Segments = None,
+    device: Device = None,
+    shape: Shape = None,
+    method: Method = None,
+) -> Any:
+    """Lists the pairs that pass the condition, as int64 arrays `offsets` and `j`.
+
+    Row i has j[offsets[i]:offsets[i + 1]], which rise. The call waits for the count of pairs.
+
+    segments
+        As for `reduce`.
+
+    >>> pairs("i != j and abs(x[i] - x[j]) < 2", {"x": [0, 1, 2, 9]})
+    (array([0, 1, 3, 4, 4]), array([1, 0, 2, 1]))
+    """
+    arguments = dict(locals(), out=None, memory=None, comm=None, split=None)
+    arguments["formula"] = _options.text("condition", arguments.pop("condition"))
+    results = run("pairs", arguments)
+    return results[0] if isinstance(results[0], str) else tuple(results)
 
 
 def scatter(

@@ -70,6 +70,10 @@ class Kind:
         """Whether its library is recording, mapping or compiling what is done with it."""
         return False
 
+    def detached(self, value: Any) -> Any:
+        """The same numbers, with no gradient."""
+        return value
+
     def as_input(self, value: Any) -> Placed:
         if type(value) is not np.ndarray:
             _check_plain(value)
@@ -172,6 +176,9 @@ class Torch(Kind):
             )
         )
 
+    def detached(self, value: Any) -> Any:
+        return value.detach()
+
     def as_input(self, value: Any) -> Placed:
         if value.dtype not in self._dtypes:
             self.check_dtype(value.dtype)
@@ -267,6 +274,9 @@ class Jax(Kind):
 
     def is_traced(self, value: Any) -> bool:
         return isinstance(value, self.library.core.Tracer)
+
+    def detached(self, value: Any) -> Any:
+        return self.library.lax.stop_gradient(value) if self.is_traced(value) else value
 
     def as_input(self, value: Any) -> Placed:
         if len(value.devices()) > 1:

@@ -201,6 +201,14 @@ def _traced(
     key: Key,
     like: Array,
 ) -> Sequence[Any]:
+    if call.operation == "pairs":
+        if kind.is_traced(kind.detached(like)):
+            raise ValueError(
+                f"pairs cannot be used while {kind.name} maps, transforms or compiles, since the "
+                "data decides the size of its result. List the pairs first, and pass them in"
+            )
+        constants = {name: kind_of(x).detached(x) for name, x in data.items()}
+        return execute(call, constants, [kind_of(x).detached(x) for x in extras])
     if out is not None:
         raise ValueError(
             f"out cannot be used while {kind.name} records gradients, maps or compiles"

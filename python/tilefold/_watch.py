@@ -37,7 +37,7 @@ def explain(
     if getattr(call, "__module__", None) not in _HOMES_OF_CALLS or isinstance(call, type):
         raise TypeError(
             "explain takes the call first, as in tf.explain(tf.reduce, formula, data). "
-            "That may be reduce, scan, tabulate, scatter, histogram or fourier"
+            "That may be reduce, scan, tabulate, pairs, scatter, histogram or fourier"
         )
     with _setting.changed(explains=True):
         return Explanation(call(*arguments, **options))

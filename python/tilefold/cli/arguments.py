@@ -88,7 +88,7 @@ def number(text: str) -> float:
 OPTIONS = [
     row
     for name, row in TABLE.items()
-    if name not in ("accumulate", "axes", "batch", "dtype", "segments")
+    if name not in ("accumulate", "axes", "batch", "dtype", "pairs", "segments")
 ]
 FORMS: dict[str, dict[str, Any]] = {
     "integer": {"type": int},

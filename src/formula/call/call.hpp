@@ -6,8 +6,8 @@
 
 namespace tilefold::detail::engine {
 
-enum class call_kind : unsigned char { reduce, scan, tabulate, scatter, histogram, fourier };
-inline constexpr std::string_view call_names[] = {"reduce",  "scan",      "tabulate",
+enum class call_kind : unsigned char { reduce, scan, tabulate, pairs, scatter, histogram, fourier };
+inline constexpr std::string_view call_names[] = {"reduce",  "scan",      "tabulate", "pairs",
                                                   "scatter", "histogram", "fourier"};
 
 /// The edges of one that has them travel with the data.
@@ -55,6 +55,7 @@ struct call_options {
 
   /// As messages name it.
   text formula(std::size_t k) const {
+    if (operation == call_kind::pairs) return {"condition", formulas[k]};
     return {k < labels.size()      ? "formula " + engine::quoted(labels[k])
             : formulas.size() == 1 ? "formula"
                                    : "formula " + std::to_string(k + 1),

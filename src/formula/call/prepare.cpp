@@ -101,6 +101,9 @@ class preparer : type_checker {
       case call_kind::tabulate:
         read_terms();
         break;
+      case call_kind::pairs:
+        read_count();
+        break;
       case call_kind::scatter:
         read_scatter();
         break;
@@ -231,6 +234,14 @@ class preparer : type_checker {
     }
   }
 
+  /// The first step of `pairs`, whose formula is read as `where`.
+  void read_count() {
+    job_.operation = call_kind::reduce;
+    use(index_i);
+    use(index_j);
+    read_term({"formula", "1"});
+  }
+
   void read_scatter() {
     if (options_.start.empty())
       refuse("scatter needs a start: a formula for each window's first bin");
@@ -313,8 +324,10 @@ class preparer : type_checker {
   }
 
   void read_where() {
-    if (options_.where.empty()) return;
-    const value where = converted(read_scalar({"where", options_.where}), kind::boolean);
+    const bool lists = options_.operation == call_kind::pairs;
+    if (options_.where.empty() && !lists) return;
+    const text source = lists ? options_.formula(0) : text{"where", options_.where};
+    const value where = converted(read_scalar(source), kind::boolean);
     nodes.most_nodes = highest<id>();
     if ((nodes[where.at].depends & on_k) == 0) {
       job_.where = nodes.both(where.at, job_.where);

@@ -69,6 +69,10 @@ struct typed_call {
   index_t rows = 1, columns = 1;  // the extents of i and j
   std::optional<named_array> offsets = {};
   std::vector<named_array> segments = {};  // none, or the offsets of i and of j
+  /// Which segments of j each segment of i meets. With none, it meets the one of its own number.
+  std::optional<named_array> mask = {};
+  /// For `pairs`, which writes each j that passes `where`: where each row starts in the result.
+  std::optional<named_array> starts = {};
   index_t batches = 1;
   /// 1 where `where` implies i <= j, and -1 where it implies i >= j.
   int order = 0;
@@ -115,6 +119,8 @@ struct typed_call {
                                [](const result& out) { return has(out.fold, gives_index); });
   }
   bool is_ragged_scan() const { return operation == call_kind::scan && offsets; }
+  /// Whether a smaller region of its items can run by itself.
+  bool can_be_cut() const { return !mask && !starts; }
   bool is_scatter() const { return operation >= call_kind::scatter; }
   /// Whether windows are counted, not filled.
   bool is_box() const {
@@ -151,6 +157,8 @@ void for_each_input(Call& job, const F& f) {
   if (job.offsets) f(*job.offsets);
   if (job.edges) f(*job.edges);
   for (auto& offsets : job.segments) f(offsets);
+  if (job.mask) f(*job.mask);
+  if (job.starts) f(*job.starts);
 }
 
 /// Makes the graph canonical, and finds the results' forms and what `where` says of the order.

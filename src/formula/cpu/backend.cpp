@@ -45,6 +45,8 @@ plan run_batch(const typed_call& job, const execution_plan& planned,
       return scan_on_cpu(job, schedule, offsets, options);
     case call_kind::tabulate:
       return tabulate_on_cpu(job, schedule.way, options);
+    case call_kind::pairs:
+      return pairs_on_cpu(job, schedule.way, options);
     default:
       return scatter_on_cpu(job, schedule.way, options);
   }

@@ -16,6 +16,7 @@ std::optional<plan> search_tree_on_cpu(const typed_call& job, const execution_pl
 plan scan_on_cpu(const typed_call& job, const cpu_schedule& schedule,
                  std::span<const index_t> offsets, const cpu_options& options);
 plan tabulate_on_cpu(const typed_call& job, lane_order way, const cpu_options& options);
+plan pairs_on_cpu(const typed_call& job, lane_order way, const cpu_options& options);
 plan scatter_on_cpu(const typed_call& job, lane_order way, const cpu_options& options);
 plan fourier_on_cpu(fourier_call& sum, const cpu_options& options, const caller* from);
 

@@ -4,6 +4,7 @@
 
 #include <tilefold/execute.hpp>
 #include <tilefold/gpu/best_many.hpp>
+#include <tilefold/gpu/pair_list.hpp>
 #include <tilefold/gpu/scan.hpp>
 #include <tilefold/gpu/scatter.hpp>
 #include <tilefold/gpu/segments.hpp>
@@ -117,6 +118,7 @@ class job_maker {
                  : scatter(launcher, streamed_along_j<code>{{given_, job_.columns}});
     }
     if (job_.operation == call_kind::tabulate) return tabulate(launcher);
+    if (job_.operation == call_kind::pairs) return list_pairs(launcher);
     if (schedule_.job == gpu_schedule::form::pairs) {
       const all_pairs pairs{folding(), rows(), columns()};
       if (job_.carried) return run_tiles(launcher, pairs_to_states{states(), rows(), columns()});
@@ -188,6 +190,25 @@ class job_maker {
   segment_list segments() const {
     return {segments_of(index_i, job_.rows), segments_of(index_j, job_.columns),
             job_.segments[0].shape[0] - 1};
+  }
+
+  segment_blocks blocks() const {
+    if (!job_.mask) return {segments()};
+    const named_array& mask = *job_.mask;
+    return {segments(),
+            {mask.first<const unsigned char>(), mask.shape[1], mask.strides[0], mask.strides[1]},
+            true};
+  }
+
+  plan list_pairs(formula_launcher& launcher) const {
+    const pair_list_job<along_i<code>, along_j<code>, term_of<code>> list{
+        rows(),
+        columns(),
+        {given_},
+        job_.starts.value().first<const index_t>(),
+        out_.to.first<index_t>()};
+    return job_.segments.empty() ? run_pair_list(launcher, list, single_block{job_.rows})
+                                 : run_pair_list(launcher, list, blocks());
   }
 
   template <class Table>

@@ -219,6 +219,8 @@ class generator {
     write_function(type, name, parameters, statements, returned);
   }
   void write_roots(const std::string& parameters, writer::names known) {
+    if (job_.operation == call_kind::pairs)
+      return write_root("term", parameters, known, job_.where, no_node);
     if (!job_.is_scatter()) return write_root("term", parameters, known, job_.term, job_.where);
     write_root("key", parameters, known, job_.key, job_.where);
     if (job_.term == no_node) return;

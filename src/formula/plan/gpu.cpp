@@ -51,8 +51,8 @@ gpu_schedule gpu_schedule_for(const typed_call& job,
   const bool reduces_pairs =
       !job.segments.empty() || (job.operation == call_kind::reduce && !job.offsets &&
                                 job.rows > few_targets && fits_tile && !chosen.reads_matrix);
-  if (job.operation == call_kind::tabulate || (job.is_scatter() && job.has_i) ||
-      (reduces_pairs && !has_block_lists(job))) {
+  if (job.operation == call_kind::tabulate || job.operation == call_kind::pairs ||
+      (job.is_scatter() && job.has_i) || (reduces_pairs && !has_block_lists(job))) {
     chosen.job = form::pairs;
     if (job.operation == call_kind::reduce) find_points(job, distance, chosen);
     return chosen;

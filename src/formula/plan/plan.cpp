@@ -55,6 +55,7 @@ constexpr int float64_cost = 8;
 
 execution_plan make_plan(const typed_call& job, bool on_gpu) {
   execution_plan chosen{.items = job.offsets            ? domain::ragged_rows
+                                 : job.mask             ? domain::masked_segments
                                  : job.segments.empty() ? domain::all_pairs
                                                         : domain::segments};
   if (takes_least(job)) chosen.distance = as_scaled_distance(job.nodes, job.term);

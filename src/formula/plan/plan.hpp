@@ -17,7 +17,7 @@ enum class algorithm : unsigned char {
 };
 
 /// The items of a call.
-enum class domain : unsigned char { all_pairs, segments, ragged_rows };
+enum class domain : unsigned char { all_pairs, segments, ragged_rows, masked_segments };
 
 /// Which way the lanes of the interpreter's tiles run.
 struct lane_order {

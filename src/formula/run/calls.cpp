@@ -102,6 +102,10 @@ plan tabulate(const executor& on, const formula_list& formulas, const data& name
               const tabulate_options& options) {
   return run_as(call_kind::tabulate, on, formulas, names, to, options);
 }
+plan pairs(const executor& on, std::string_view condition, const data& names, const output& to,
+           const pairs_options& options) {
+  return run_as(call_kind::pairs, on, condition, names, to, options);
+}
 plan scatter(const executor& on, const formula_list& formulas, const data& names, const output& to,
              const scatter_options& options) {
   return run_as(call_kind::scatter, on, formulas, names, to, options);

@@ -88,8 +88,8 @@ plan execute(typed_call& job, std::optional<execution_plan>& cached, const backe
   for_each_input(job, std::ref(copied));
   for (const result& out : job.results) copied(out.to);
   const caller* const from = waiting_caller(on);
-  const bool in_pieces =
-      !job.is_idle() && (on.memory || copied.needs_pieces() || is_long(job, *device, from));
+  const bool in_pieces = !job.is_idle() && job.can_be_cut() &&
+                         (on.memory || copied.needs_pieces() || is_long(job, *device, from));
   const auto run = [&] {
     return in_pieces ? run_in_pieces(*splittable_of(job), *device, on)
                      : copied.noted_in(run_plan(job, chosen, *device, {on.plans_only, from}));

@@ -173,8 +173,13 @@ struct recent_calls : std::unordered_map<std::string, executable> {
 plan run(const formula::executor& on, const call& given, const formula::output& to) {
   const default_float_mode mode;
   if (given.options.operation == call_kind::fourier) return run_fourier(on, given, to);
+  if (given.options.operation == call_kind::pairs) return run_pairs(on, given, to);
   if (!on.plans_only && lacks_range(given)) return run_with_range(on, given, to);
   if (on.ranks) return run_across_ranks(on, given, to);
+  return run_program(on, given, to);
+}
+
+plan run_program(const formula::executor& on, const call& given, const formula::output& to) {
   constexpr std::size_t most_calls = 64;
   thread_local recent_calls of_thread;
   std::unordered_map<std::string, executable> of_call;

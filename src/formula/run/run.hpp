@@ -12,6 +12,10 @@ bool check_on_host(const fault_check& check, const typed_call& probe);
 std::optional<index_t> found_by(typed_call& probe, const std::function<void()>& run);
 [[noreturn]] void report_fault(const fault_check& check, const typed_call& probe, index_t value);
 
+/// Runs the program that a call is prepared into. That of `pairs` counts each row.
+plan run_program(const formula::executor& on, const call& given, const formula::output& to);
+plan run_pairs(const formula::executor& on, const call& given, const formula::output& to);
+
 /// For a histogram: finds the range of its values, for which it waits, and then runs it.
 plan run_with_range(const formula::executor& on, const call& given, const formula::output& to);
 
