@@ -15,7 +15,8 @@ Names: TypeAlias = str | Sequence[str]
 Batch: TypeAlias = Names | Mapping[str, int] | None
 Formulas: TypeAlias = str | Mapping[Any, str]
 Shape: TypeAlias = tuple[int | None, int | None] | None
-Segments: TypeAlias = tuple[Array, Array] | None
+Segments: TypeAlias = tuple[Array, Array] | tuple[Array, Array, Array] | None
+Pairs: TypeAlias = tuple[Array, Array] | Array | None
 Method: TypeAlias = Literal["direct"] | None
 
 
@@ -66,6 +67,7 @@ def reduce(
     weight: str | None = None,
     offsets: Array | None = None,
     segments: Segments = None,
+    pairs: Pairs = None,
     batch: Batch = None,
     out: Array | None = None,
     device: Device = None,
@@ -92,7 +94,10 @@ def reduce(
     offsets
         Makes the rows ragged: j runs over offsets[i]:offsets[i + 1].
     segments
-        The offsets of i and those of j. Segment s of i meets only segment s of j.
+        The offsets of i and those of j. Segment s of i meets only segment s of j. With a third
+        array, a matrix of bools, it meets each segment t for which mask[s, t] is true.
+    pairs
+        (offsets, j), as `tilefold.pairs` gives them, or a CSR matrix. Only those pairs are visited.
 
     >>> reduce("x[i,j] ** 2", {"x": [[1, 2], [3, 4]]})
     array([ 5, 25])
@@ -213,6 +218,7 @@ def scatter(
     width: int,
     bins: int,
     where: str | None = None,
+    pairs: Pairs = None,
     accumulate: bool = False,
     batch: Batch = None,
     out: Array | None = None,
@@ -231,6 +237,8 @@ def scatter(
         as there are bins. A start that is not finite adds nothing.
     where
         A formula. Items for which it is false are skipped.
+    pairs
+        As for `reduce`.
     accumulate
         Adds to `out`, which is otherwise overwritten.
 
@@ -251,6 +259,7 @@ def histogram(
     range: tuple[float, float] | Sequence[tuple[float, float] | None] | None = None,
     weight: str | None = None,
     where: str | None = None,
+    pairs: Pairs = None,
     accumulate: bool = False,
     batch: Batch = None,
     out: Array | None = None,
@@ -274,6 +283,8 @@ def histogram(
         A formula to sum in place of counting. The axes are then (bins, vector).
     where
         A formula. Items for which it is false are skipped.
+    pairs
+        As for `reduce`.
     accumulate
         Adds to `out`, which is otherwise overwritten.
 

@@ -14,7 +14,7 @@ def can_batch(job: Job, is_mapped: Sequence[bool]) -> bool:
     counts = zip(axes[::3], axes[1::3], strict=True)
     lacks_range = call.operation == "histogram" and (
         any(bins and not low for bins, low in counts)
-        or not (axes or call.option("range") or call.option_arrays)
+        or not (axes or call.option("range") or "edges" in call.option_arrays)
     )
     return not lacks_range and not any(job.extras(is_mapped)[: len(call.option_arrays)])
 

@@ -68,14 +68,42 @@ def checked(
     if isinstance(batch := arguments.get("batch"), Mapping):
         arguments["batch"] = Batches(batch.items())
     if arguments.get("segments") is not None:
-        both = pair("segments", arguments.pop("segments"), "(offsets of i, offsets of j)")
-        arrays["segments[0]"], arrays["segments[1]"] = both
+        arrays |= {f"segments[{k}]": x for k, x in enumerate(_segments(arguments.pop("segments")))}
+    if arguments.get("pairs") is not None:
+        arrays["pairs[0]"], arrays["pairs[1]"], arguments["shape"] = _listed(
+            arguments.pop("pairs"), arguments["shape"]
+        )
     lasts = all(
         type(x) in _LASTING or (type(x) is tuple and _ITEMS.issuperset(map(type, x)))
         for x in values
     )
     check = _remembered if lasts else _checked
     return check(operation, tuple(arguments), tuple(arrays), *values), list(arrays.values())
+
+
+def _segments(value: Any) -> tuple[Any, ...]:
+    if isinstance(value, (tuple, list)) and len(value) == 3:
+        return tuple(value)
+    return pair("segments", value, "(offsets of i, offsets of j), which a mask may follow")
+
+
+def _listed(value: Any, shape: Any) -> tuple[Array, Array, Any]:
+    """The offsets and j of `pairs`, and the call's shape, to which a matrix adds its width."""
+    if isinstance(value, (tuple, list)):
+        return *pair("pairs", value, "(offsets, j)"), shape
+    if getattr(value, "format", None) == "csr" and value.ndim == 2:
+        offsets, j = value.indptr, value.indices
+    elif str(getattr(value, "layout", "")) == "torch.sparse_csr" and value.ndim == 2:
+        offsets, j = value.crow_indices(), value.col_indices()
+    else:
+        raise TypeError(
+            f"pairs must be a tuple (offsets, j) or a CSR matrix, but is {_described(value)}. "
+            "Convert another sparse matrix with tocsr() or to_sparse_csr()"
+        )
+    rows, columns = (None, None) if shape is None else pair("shape", shape, _EXTENTS)
+    if columns not in (None, value.shape[1]):
+        raise ValueError(f"shape gives j {columns} values, but pairs has {value.shape[1]} columns")
+    return offsets, j, (rows, int(value.shape[1]))
 
 
 def _checked(operation: str, names: tuple[str, ...], arrays: tuple[str, ...], *values: Any) -> Call:
@@ -214,7 +242,7 @@ def _dtype(name: str, value: Any) -> list[str]:
 
 
 def _extents(name: str, value: object) -> Iterable[str]:
-    for extent in pair(name, value, "(extent of i, extent of j)"):
+    for extent in pair(name, value, _EXTENTS):
         yield "" if extent is None else str(integer(f"each extent of {name}", extent))
 
 
@@ -223,6 +251,7 @@ def _described(value: object) -> str:
     return f"{value!r:.60}" if is_short else f"of type {type(value).__name__}"
 
 
+_EXTENTS = "(extent of i, extent of j)"
 _LASTING = {str, int, bool, type(None)}
 _ITEMS = _LASTING - {bool}  # of a tuple, which the cache compares by value alone
 _REQUIRED = {"fold", "start", "width", "bins", "reverse", "exclusive", "accumulate"}

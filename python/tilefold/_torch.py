@@ -160,7 +160,9 @@ class _Transformed(_Recorded):
                 run, torch, form_of, job, moved, is_mapped, info.batch_size
             )
         elif info.batch_size == 0:
-            raise ValueError("vmap needs at least one value of offsets, edges or a Fourier sum")
+            raise ValueError(
+                "vmap needs at least one value of offsets, pairs, edges or a Fourier sum"
+            )
         else:
             each = [
                 run(job, [x[k] if flag else x for x, flag in zip(moved, is_mapped, strict=True)])

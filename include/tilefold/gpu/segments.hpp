@@ -1,7 +1,7 @@
 // The planner and launch sequence of a reduction over pairs in segments.
 #pragma once
 
-#include "../kernels/segments.hpp"
+#include "../kernels/masked_segments.hpp"
 #include "reduce.hpp"
 
 namespace tilefold::detail {
@@ -37,6 +37,27 @@ plan run_segments(Launcher& launcher, const Job& job, const segment_list& segmen
   launcher.run(segment_ends_kernel{domain}, merge_job(job, domain.partials, targets, 1),
                ceil_div(targets, threads), threads);
   return chosen;
+}
+
+/// The same for blocks that a mask names. Where the targets cannot fill the card, the sources are
+/// cut into parts.
+template <class Launcher, class Job>
+plan run_masked_segments(Launcher& launcher, const Job& job, const segment_blocks& blocks) {
+  const job_sizes sizes = launcher.sizes(job);
+  const index_t targets = job.targets.size();
+  const index_t sources = job.sources.size();
+  const int per_thread = pair_shape(sizes).per_thread;
+  const index_t units = blocks.units(per_thread * warp_lanes);
+  const index_t filling = launcher.device().resident_threads() / warp_lanes / units;
+  const auto parts = static_cast<int>(clamp<index_t>(
+      lesser(filling, sources / segment_domain::fewest_sources), 1, most_parts_of(launcher, job)));
+  const masked_segments_kernel kernel{blocks, checked_grid(units), ceil_div(sources, parts),
+                                      take_destination(launcher, job, targets, parts)};
+  return run_and_merge(launcher, kernel, job, targets, kernel.to,
+                       {.rows_per_thread = per_thread,
+                        .tile = segments_kernel::tile(sizes),
+                        .grid = units * parts,
+                        .threads = masked_segments_kernel::most_threads});
 }
 
 }  // namespace tilefold::detail

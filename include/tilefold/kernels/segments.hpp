@@ -159,15 +159,14 @@ struct segments_kernel {
     }
   }
 
- private:
   /// Folds as many of the share's targets as the warp holds with `Targets` a thread.
-  template <int Targets, class Job>
-  TILEFOLD_DEVICE TILEFOLD_INLINE static void fold_first(const Job& job,
-                                                         segment_domain::share own) {
+  template <int Targets, class Job, class Share>
+  TILEFOLD_DEVICE TILEFOLD_INLINE static void fold_first(const Job& job, Share own) {
     own.clip_to_triangle(job, index_t{Targets} * warp_lanes);
     fold_pairs<Targets, tile(sizes_of<Job>())>(job, own);
   }
 
+ private:
   /// The lanes share one target's sources.
   template <class Job>
   TILEFOLD_DEVICE TILEFOLD_INLINE static job_state<Job> fold_along(const Job& job, index_t i,

@@ -1,5 +1,5 @@
 // From a call's typed formulas to its program: which results share a pass, and how they are shown.
-#include "program.hpp"
+#include "pair_list.hpp"
 
 namespace tilefold::detail::engine {
 namespace {
@@ -11,6 +11,12 @@ class assembler {
     // A scatter fills one array, from which its results are then copied.
     const bool can_copy = !is_bounded && !job_.accumulates && given.options.derivatives.empty();
     shares_pass_ = job_.is_scatter() ? can_copy : job_.keep == 0;
+    if (is_bounded && job_.mask)
+      refuse("segments with a mask take no memory= and no ranks, since they cannot run in pieces");
+    const auto gives_j = [](const typed_formulas::term& own) { return has(own.fold, gives_index); };
+    if (is_bounded && typed_.list && std::ranges::any_of(typed_.terms[0], gives_j))
+      refuse(
+          "argmin and argmax over pairs take no memory=, since they need all of the list at once");
   }
 
   program whole(std::span<const array> outputs) && {
@@ -34,6 +40,7 @@ class assembler {
       for (std::size_t k = 0; k < own.outputs.size(); ++k)
         add_output(job.results[k] = settled.results[k], own.outputs[k]);
       if (job.is_scatter() && job.results.size() > 1) copies.push_back(copy_from(job));
+      if (typed_.list) look_up_indices(job, copies);
       made_.statements.push_back(made_.with_slots(job));
     }
     for (std::size_t k = 0; k < lesser(outputs.size(), made_.outputs.size()); ++k) {
@@ -43,6 +50,7 @@ class assembler {
       if (const auto seen = named_array("output", outputs[k]).as_reals().viewed(own.shape))
         own.strides = seen->strides;
     }
+    made_.checks = std::move(typed_.checks);
     add_checks(made_, jobs, typed_.faults, !given_.options.derivatives.empty());
     for (const typed_call& copy : copies) {
       made_.statements.push_back(made_.with_slots(copy));
@@ -50,6 +58,7 @@ class assembler {
     }
     made_.edges = typed_.edges;
     add_facts();
+    made_.reuses_results &= copies.empty();
     return std::move(made_);
   }
 
@@ -147,6 +156,19 @@ class assembler {
     copy.nodes.arrays = {job.results[0].to};
     copy.term = copy.nodes.add({op::element, job.term_kind(), job.components(), {index_i}});
     return copy;
+  }
+
+  /// Has each fold that gives indices leave its places in the list in a temporary array.
+  void look_up_indices(typed_call& job, std::vector<typed_call>& copies) {
+    const std::vector<result> shown = job.results;
+    for (result& out : job.results) {
+      if (has(out.fold, gives_index)) out.to.slot = -1;
+    }
+    job.results = made_.with_slots(job).results;
+    for (std::size_t k = 0; k < shown.size(); ++k) {
+      if (has(shown[k].fold, gives_index))
+        copies.push_back(indices_at(job.results[k].to, typed_.list.value(), job, shown[k]));
+    }
   }
 
   void add_facts() {

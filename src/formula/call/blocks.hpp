@@ -5,6 +5,11 @@
 
 namespace tilefold::detail::engine {
 
+/// Throws unless the two sides' segments, and any mask, have shapes that agree.
+void check_blocks(const typed_call& job);
+/// For a call whose i and j change places.
+void transpose_blocks(typed_call& job);
+
 /// A call with no segments has one, of all its rows and columns.
 class visited_blocks {
  public:
@@ -18,6 +23,7 @@ class visited_blocks {
   range all_rows() const { return {of_i_.front(), of_i_.back()}; }
   /// A place for each j that segment s meets. With no mask, that is j itself.
   range places(index_t s) const;
+  double pairs() const;
 
   /// Calls `f(columns)` for each run of neighbouring j at some of the places of row i's segment.
   template <class F>

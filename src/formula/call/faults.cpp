@@ -43,6 +43,7 @@ fault_check check_for(typed_call job, id fault, id of_item) {
     typed_call alone = job;
     alone.offsets.reset();
     alone.segments.clear();
+    alone.mask.reset();
     alone.has_i = own.indices() == on_i;
     alone.has_j = own.indices() == on_j;
     if (!alone.has_i) alone.rows = 1;

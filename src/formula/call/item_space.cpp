@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "blocks.hpp"
+
 namespace tilefold::detail::engine {
 namespace {
 
@@ -121,8 +123,9 @@ named_array item_space::total(id term, const axes& kept, bool by_batch) const {
   }
   typed_call job{.operation = call_kind::reduce, .term = term, .where = mask};
   if (offsets.size() == 1) job.offsets = offsets[0];
-  if (offsets.size() == 2)
-    job.segments = kept == axes{index_i} ? offsets : std::vector{offsets[1], offsets[0]};
+  if (offsets.size() == 2) job.segments = offsets;
+  job.mask = blocks;
+  if (kept != axes{index_i}) transpose_blocks(job);
   return emit(std::move(job), kept, others, by_batch).reshaped(shape);
 }
 
@@ -281,6 +284,7 @@ item_space item_space::untied() const {
   graph& nodes = build->nodes;
   item_space all = *this;
   all.offsets.clear();
+  all.blocks.reset();
   // The row or segment that each value of an axis is in. Those in none are masked.
   const auto owners = [&](const named_array& ends, id axis) {
     const index_t count = ends.shape[0] - 1;
@@ -301,7 +305,8 @@ item_space item_space::untied() const {
     all.fixed = {{index_i, of_j}};
   } else {
     const id of_i = owners(offsets[0], index_i);
-    all.mask = nodes.both(all.mask, nodes.apply(op::equal, {of_i, of_j}));
+    all.mask = nodes.both(all.mask, blocks ? build->read(*blocks, false, {of_i, of_j})
+                                           : nodes.apply(op::equal, {of_i, of_j}));
   }
   return all;
 }

@@ -46,6 +46,7 @@ struct item_space {
   id mask = no_node;
   std::vector<named_array> offsets =
       {};  // that tie j to i: a ragged call's, or both of the segments'
+  std::optional<named_array> blocks = {};  // the segments' mask
 
   bool has(id axis) const { return extents.contains(axis); }
   bool has_batch() const { return has(build->b); }

@@ -13,7 +13,7 @@ class linearisation {
         nodes_(build.nodes),
         made_(made),
         job_(std::move(own)),
-        items_{&build, 0, {}, {}, job_.where, job_.segments} {
+        items_{&build, 0, {}, {}, job_.where, job_.segments, job_.mask} {
     const typed_call& job = job_;
     if (job.has_i) items_.extents[index_i] = job.rows;
     if (job.has_j) items_.extents[index_j] = job.columns;

@@ -1,7 +1,8 @@
 // Checks each operation's options, and types its formulas.
 #include "../passes/gradients.hpp"
 #include "bins.hpp"
-#include "program.hpp"
+#include "blocks.hpp"
+#include "pair_list.hpp"
 
 namespace tilefold::detail::engine {
 namespace {
@@ -115,6 +116,7 @@ class preparer : type_checker {
     for (const typed_formula& term : terms_) check_axes_are_meant(term);
     if (bare_decay_) check_axes_are_meant(*bare_decay_);
     finish();
+    if (typed_.list) lower_list(typed_);
     return std::move(typed_);
   }
 
@@ -150,9 +152,10 @@ class preparer : type_checker {
         give_extent(index, *extent, "shape says so");
       }
     }
-    if (const auto offsets = given_.option("offsets")) {
+    typed_.list = list_in(given_);
+    if (const auto offsets = given_.option(typed_.list ? "pairs[0]" : "offsets")) {
       const index_t count = job_.offsets.emplace(checked_offsets(*offsets, "rows")).shape[0];
-      give_extent(index_i, count - 1, "offsets has " + std::to_string(count) + " elements",
+      give_extent(index_i, count - 1, offsets->name + " has " + std::to_string(count) + " elements",
                   {offsets->slot, 0, -1});
     }
     for (const char* name : {"segments[0]", "segments[1]"}) {
@@ -163,10 +166,9 @@ class preparer : type_checker {
       job_.segments.push_back(checked_offsets(*offsets, "segments"));
       if (offsets->dtype != type::int32 && offsets->dtype != type::int64)
         refuse(name, " must be int32 or int64, but is ", facts_of(offsets->dtype).name);
-      if (offsets->shape != job_.segments[0].shape)
-        refuse("segments[0] has ", job_.segments[0].shape[0], " offsets, but segments[1] has ",
-               offsets->shape[0]);
     }
+    job_.mask = given_.option("segments[2]");
+    check_blocks(job_);
   }
 
   void read_reduction() {
@@ -341,6 +343,7 @@ class preparer : type_checker {
   void settle_extents() {
     nodes.most_nodes = highest<id>();
     const std::string_view name = call_names[static_cast<int>(options_.operation)];
+    if (typed_.list && !use_of(index_j).extent) give_extent(index_j, any_listed_j, "");
     job_.has_i = use_of(index_i).used;
     job_.has_j = use_of(index_j).used;
     if (options_.operation <= call_kind::scan && !job_.has_j && !job_.offsets)

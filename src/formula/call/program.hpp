@@ -89,7 +89,9 @@ struct typed_formulas {
   } batches = {}, rows = {};
   extent_origin of_columns = {};
   std::vector<named_array> edges = {};
-  std::map<int, int> fixed_axes = {};  // see `description`
+  std::map<int, int> fixed_axes = {};    // see `description`
+  std::optional<named_array> list = {};  // the j of `pairs`
+  std::vector<fault_check> checks = {};  // beside those of `faults`
 };
 program assembled(typed_formulas typed, const call& given, std::span<const array> outputs,
                   bool is_bounded);

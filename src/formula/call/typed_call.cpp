@@ -2,6 +2,7 @@
 
 #include "../passes/canonical.hpp"
 #include "../passes/lowering.hpp"
+#include "blocks.hpp"
 
 namespace tilefold::detail::engine {
 namespace {
@@ -128,12 +129,7 @@ bool typed_call::is_transposed() const {
 double typed_call::items() const {
   if (segments.empty())
     return static_cast<double>(offsets ? 1 : rows) * static_cast<double>(columns);
-  const std::vector<double> of_i = copy_as<double>(segments[index_i]);
-  const std::vector<double> of_j = copy_as<double>(segments[index_j]);
-  double pairs = 0;
-  for (std::size_t s = 1; s < of_i.size(); ++s)
-    pairs += (of_i[s] - of_i[s - 1]) * (of_j[s] - of_j[s - 1]);
-  return pairs;
+  return visited_blocks(*this).pairs();
 }
 
 double typed_call::item_cost() const {

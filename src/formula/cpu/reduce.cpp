@@ -1,4 +1,5 @@
 // Cuts a reduction into tasks, which walk tiles into a reducer for each fold.
+#include "../call/blocks.hpp"
 #include "../ir/softmax.hpp"
 #include "screened.hpp"
 
@@ -48,12 +49,11 @@ index_t rows_in_task(range columns) {
 }
 
 /// Blocks of a segment's rows are tasks. A segment with many sources is split like a call of its
-/// own.
+/// own. A task's columns are places among its segment's.
 template <class RunTask, class RunBlocks>
-plan run_segments(const typed_call& job, int most_rows, const cpu_options& options,
-                  const RunTask& run_task, const RunBlocks& run_blocks) {
-  const std::vector<index_t> of_i = copy_as<index_t>(job.segments[index_i]);
-  const std::vector<index_t> of_j = copy_as<index_t>(job.segments[index_j]);
+plan run_segments(const typed_call& job, const visited_blocks& blocks, int most_rows,
+                  const cpu_options& options, const RunTask& run_task,
+                  const RunBlocks& run_blocks) {
   std::vector<std::pair<range, range>> tasks;
   std::vector<task_shape> wide;
   const auto add = [&](range rows, range columns) {
@@ -63,9 +63,9 @@ plan run_segments(const typed_call& job, int most_rows, const cpu_options& optio
     for (index_t top = rows.begin; top < rows.end; top += each)
       tasks.push_back({{top, lesser(top + each, rows.end)}, columns});
   };
-  add({0, of_i.front()}, {});
-  for (std::size_t s = 1; s < of_i.size(); ++s) add({of_i[s - 1], of_i[s]}, {of_j[s - 1], of_j[s]});
-  add({of_i.back(), job.rows}, {});
+  add({0, blocks.all_rows().begin}, {});
+  for (index_t s = 0; s < blocks.count(); ++s) add(blocks.rows(s), blocks.places(s));
+  add({blocks.all_rows().end, job.rows}, {});
 
   plan chosen{.executor = "cpu", .kernel = "segments", .grid = std::ssize(tasks)};
   const int threads = threads_for(chosen.grid, options.threads);
@@ -143,6 +143,8 @@ plan reduce_on_cpu(const typed_call& job, const execution_plan& planned,
   const auto screen = screens ? screen_for(job, planned.distance.value()) : nullptr;
   std::vector<double> limits(screens ? index_t{options.threads} * most_rows : 0);
 
+  const visited_blocks blocks(job);
+
   const auto run_task = [&](range rows, range columns, index_t part, int thread) {
     walker& tiles = walkers[thread];
     double* const own_limits = limits.data() + (screens ? index_t{thread} * most_rows : 0);
@@ -178,7 +180,9 @@ plan reduce_on_cpu(const typed_call& job, const execution_plan& planned,
       tiles.walk(rows, {columns.begin, columns.begin + run}, std::ref(add));
       for (const auto& fold : reducers) fold->end_run(thread, rows);
     }
-    tiles.walk(is_flat ? range{0, 1} : rows, columns, std::ref(add));
+    blocks.for_each_run(rows.begin, columns, [&](range some) {
+      tiles.walk(is_flat ? range{0, 1} : rows, some, std::ref(add));
+    });
     for (const auto& fold : reducers) fold->end(thread, rows, part);
   };
   const auto run_blocks = [&](const task_shape& shape) {
@@ -209,8 +213,8 @@ plan reduce_on_cpu(const typed_call& job, const execution_plan& planned,
     return run_blocks({{0, job.rows}, columns, task_rows, 0});
   }
   for (const auto& fold : reducers) fold->prepare(options.threads, most_rows, {}, 1);
-  if (planned.items == domain::segments)
-    return run_segments(job, most_rows, options, run_task, run_blocks);
+  if (!job.segments.empty())
+    return run_segments(job, blocks, most_rows, options, run_task, run_blocks);
   return run_ragged_tasks(
       ragged(counting{job.columns}, offsets), most_rows, length, options,
       [&](range rows, int thread) { run_task(rows, columns, 0, thread); }, run_blocks);

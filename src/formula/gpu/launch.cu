@@ -123,6 +123,7 @@ class job_maker {
       const all_pairs pairs{folding(), rows(), columns()};
       if (job_.carried) return run_tiles(launcher, pairs_to_states{states(), rows(), columns()});
       if (chosen_.items == domain::all_pairs) return run_tiles(launcher, pairs);
+      if (job_.mask) return run_masked_segments(launcher, pairs, blocks());
       return run_segments(launcher, pairs, segments());
     }
     const dense_rows<code> table{

@@ -36,6 +36,9 @@ gpu_schedule gpu_schedule_for(const typed_call& job,
                               const std::optional<scaled_distance>& distance) {
   using form = gpu_schedule::form;
   const graph& nodes = job.nodes;
+  if (job.mask && has_block_lists(job))
+    refuse("on the GPU, segments with a mask keep at most ", most_in_state,
+           " values, and no vectors");
   gpu_schedule chosen{
       .roots = {job.is_box() ? no_node : job.term, job.where, job.beside_term(), job.key}};
   auto& [of_i, of_j] = chosen.held = hoist(nodes, chosen.roots);

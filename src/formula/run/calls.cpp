@@ -23,10 +23,13 @@ void take_arrays(call& made, const std::string& name, const std::optional<array>
 }
 void take_arrays(call& made, const std::string& name, const std::vector<array>& given) {
   if (given.empty()) return;
-  if (given.size() != 2)
-    refuse(name, " must be two arrays, the offsets of i and of j, but are ", given.size());
-  made.arrays.push_back({name + "[0]", given[0]});
-  made.arrays.push_back({name + "[1]", given[1]});
+  const bool is_list = name == "pairs";
+  if (given.size() != 2 && (is_list || given.size() != 3))
+    refuse(name, " must be two arrays, ",
+           is_list ? "the offsets and j" : "the offsets of i and of j, and then any mask",
+           ", but are ", given.size());
+  for (std::size_t k = 0; k < given.size(); ++k)
+    made.arrays.push_back({name + "[" + std::to_string(k) + "]", given[k]});
 }
 
 /// The seeds are those of the results that are reals.

@@ -72,6 +72,10 @@ class split_call {
   }
 
   program typed() {
+    if (given_.option("pairs[0]"))
+      refuse(
+          "a call with pairs takes no ranks, since a row may list any j. Give each rank its own "
+          "rows and all of j's arrays");
     std::vector<std::string_view> known{"i", "j"};
     for (const argument& given : given_.data()) known.emplace_back(given.name);
     if (given_.option("offsets")) known.emplace_back("offsets");
