@@ -1,4 +1,4 @@
-"""The five calls that take a formula. The package's docstring has the arguments that they share."""
+"""The calls that take a formula. The package's docstring has the arguments that they share."""
 
 import numbers
 from collections.abc import Mapping, Sequence
@@ -16,6 +16,8 @@ Batch: TypeAlias = Names | Mapping[str, int] | None
 Formulas: TypeAlias = str | Mapping[Any, str]
 Shape: TypeAlias = tuple[int | None, int | None] | None
 Method: TypeAlias = Literal["direct", "tree"] | None
+Segments: TypeAlias = tuple[Array, Array] | tuple[Array, Array, Array] | None
+Pairs: TypeAlias = tuple[Array, Array] | Array | None
 
 
 def run(operation: str, arguments: dict[str, Any]) -> Sequence[Any]:
@@ -64,7 +66,8 @@ def reduce(
     softmax: str | None = None,
     weight: str | None = None,
     offsets: Array | None = None,
-    segments: tuple[Array, Array] | None = None,
+    segments: Segments = None,
+    pairs: Pairs = None,
     batch: Batch = None,
     out: Array | None = None,
     device: Device = None,
@@ -92,7 +95,10 @@ def reduce(
     offsets
         Makes the rows ragged: j runs over offsets[i]:offsets[i + 1].
     segments
-        The offsets of i and those of j. Segment s of i meets only segment s of j.
+        The offsets of i and those of j. Segment s of i meets only segment s of j. With a third
+        array, a matrix of bools, it meets each segment t for which mask[s, t] is true.
+    pairs
+        (offsets, j), as `tilefold.pairs` gives them, or a CSR matrix. Only those pairs are visited.
 
     >>> reduce("x[i,j] ** 2", {"x": [[1, 2], [3, 4]]})
     array([ 5, 25])
@@ -179,6 +185,32 @@ def tabulate(
     return run_each("tabulate", dict(locals()))
 
 
+def pairs(
+    condition: str,
+    data: Data,
+    *,
+    let: str | None = None,
+    segments: Segments = None,
+    device: Device = None,
+    shape: Shape = None,
+    method: Method = None,
+) -> Any:
+    """Lists the pairs that pass the condition, as int64 arrays `offsets` and `j`.
+
+    Row i has j[offsets[i]:offsets[i + 1]], which rise. The call waits for the count of pairs.
+
+    segments
+        As for `reduce`.
+
+    >>> pairs("i != j and abs(x[i] - x[j]) < 2", {"x": [0, 1, 2, 9]})
+    (array([0, 1, 3, 4, 4]), array([1, 0, 2, 1]))
+    """
+    arguments = dict(locals(), out=None, memory=None, comm=None, split=None)
+    arguments["formula"] = _options.text("condition", arguments.pop("condition"))
+    results = run("pairs", arguments)
+    return results[0] if isinstance(results[0], str) else tuple(results)
+
+
 def scatter(
     formula: Formulas,
     data: Data,
@@ -188,6 +220,7 @@ def scatter(
     width: int,
     bins: int,
     where: str | None = None,
+    pairs: Pairs = None,
     accumulate: bool = False,
     batch: Batch = None,
     out: Array | None = None,
@@ -207,6 +240,8 @@ def scatter(
         as there are bins. A start that is not finite adds nothing.
     where
         A formula. Items for which it is false are skipped.
+    pairs
+        As for `reduce`.
     accumulate
         Adds to `out`, which is otherwise overwritten.
 
@@ -227,6 +262,7 @@ def histogram(
     range: tuple[float, float] | Sequence[tuple[float, float] | None] | None = None,
     weight: str | None = None,
     where: str | None = None,
+    pairs: Pairs = None,
     accumulate: bool = False,
     batch: Batch = None,
     out: Array | None = None,
@@ -251,6 +287,8 @@ def histogram(
         A formula to sum in place of counting. The axes are then (bins, vector).
     where
         A formula. Items for which it is false are skipped.
+    pairs
+        As for `reduce`.
     accumulate
         Adds to `out`, which is otherwise overwritten.
 

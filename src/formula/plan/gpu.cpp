@@ -59,6 +59,9 @@ gpu_schedule gpu_schedule_for(const typed_call& job,
                               const std::optional<scaled_distance>& distance) {
   using form = gpu_schedule::form;
   const graph& nodes = job.nodes;
+  if (job.mask && has_block_lists(job))
+    refuse("on the GPU, segments with a mask keep at most ", most_in_state,
+           " values, and no vectors");
   gpu_schedule chosen{
       .roots = {job.is_box() ? no_node : job.term, job.where, job.beside_term(), job.key}};
   auto& [of_i, of_j] = chosen.held = hoist(nodes, chosen.roots);
@@ -74,8 +77,8 @@ gpu_schedule gpu_schedule_for(const typed_call& job,
   const bool reduces_pairs =
       !job.segments.empty() || (job.operation == call_kind::reduce && !job.offsets &&
                                 job.rows > few_targets && fits_tile && !chosen.reads_matrix);
-  if (job.operation == call_kind::tabulate || (job.is_scatter() && job.has_i) ||
-      (reduces_pairs && !has_block_lists(job))) {
+  if (job.operation == call_kind::tabulate || job.operation == call_kind::pairs ||
+      (job.is_scatter() && job.has_i) || (reduces_pairs && !has_block_lists(job))) {
     chosen.job = form::pairs;
     if (job.operation == call_kind::reduce) find_points(job, distance, chosen);
     return chosen;
