@@ -33,10 +33,6 @@ std::span<const index_t> checked_offsets(const typed_call& job, const cpu_option
 
 plan run_batch(const typed_call& job, const execution_plan& planned,
                std::span<const index_t> offsets, const cpu_options& options) {
-  if (planned.method == algorithm::kd_tree) {
-    if (const std::optional<plan> by_tree = search_tree_on_cpu(job, planned, options))
-      return *by_tree;
-  }
   const auto& schedule = std::get<cpu_schedule>(planned.schedule);
   switch (job.operation) {
     case call_kind::reduce:
@@ -46,9 +42,9 @@ plan run_batch(const typed_call& job, const execution_plan& planned,
     case call_kind::tabulate:
       return tabulate_on_cpu(job, schedule.way, options);
     case call_kind::pairs:
-      return pairs_on_cpu(job, schedule.way, options);
+      return pairs_on_cpu(job, planned, options);
     default:
-      return scatter_on_cpu(job, schedule.way, options);
+      return scatter_on_cpu(job, planned, options);
   }
 }
 

@@ -10,14 +10,15 @@ namespace tilefold::detail::engine {
 
 plan reduce_on_cpu(const typed_call& job, const execution_plan& chosen,
                    std::span<const index_t> offsets, const cpu_options& options);
-/// Nothing if a source has a NaN, which no box can hold.
-std::optional<plan> search_tree_on_cpu(const typed_call& job, const execution_plan& chosen,
-                                       const cpu_options& options);
+/// For these rows and columns alone. Nothing if a survey finds that the data defeats the tree.
+std::optional<plan> reduce_near_on_cpu(const typed_call& job, const execution_plan& chosen,
+                                       range rows, range columns, const cpu_options& options);
 plan scan_on_cpu(const typed_call& job, const cpu_schedule& schedule,
                  std::span<const index_t> offsets, const cpu_options& options);
 plan tabulate_on_cpu(const typed_call& job, lane_order way, const cpu_options& options);
-plan pairs_on_cpu(const typed_call& job, lane_order way, const cpu_options& options);
-plan scatter_on_cpu(const typed_call& job, lane_order way, const cpu_options& options);
+plan pairs_on_cpu(const typed_call& job, const execution_plan& chosen, const cpu_options& options);
+plan scatter_on_cpu(const typed_call& job, const execution_plan& chosen,
+                    const cpu_options& options);
 plan fourier_on_cpu(fourier_call& sum, const cpu_options& options, const caller* from);
 
 // For a call in pieces: the sizes of a row's states, and a step on every row's totals.

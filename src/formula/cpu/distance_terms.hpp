@@ -26,8 +26,7 @@ class distance_terms {
   /// `root` is the operator that comes before the term's scalings, if any does.
   distance_terms(const graph& nodes, const scaled_distance& term, std::optional<op> root)
       : dimensions_(nodes[term.source].components()),
-        root_(root ? step_for(*root, kind_of<T>) : nullptr),
-        scale_(static_cast<T>(scale_of(nodes, term))) {
+        root_(root ? step_for(*root, kind_of<T>) : nullptr) {
     for (const id n : std::span(term.chain).subspan(1)) {
       scalings_.push_back({step_for(nodes[n].code, kind_of<T>), {}});
       scalings_.back().by.fill(from_bits<T>(nodes.evaluate(scale_in(nodes, n))[0]));
@@ -56,11 +55,6 @@ class distance_terms {
     return square > limits::max() / T{0x1p42} ? highest<T>()
                                               : square * slack + limits::min() * T{0x1p42};
   }
-  /// The same from a term.
-  T limit_after_term(T term) const {
-    const T own = scalings_.empty() ? term : term / scale_;
-    return limit_after(root_ != nullptr ? own * own : own);
-  }
 
   static lanes lanes_of(const T* first, int step = simd_step) {
     return {bit_cast<std::byte*>(first), step};
@@ -74,7 +68,6 @@ class distance_terms {
   int dimensions_;
   tile_step root_;
   std::vector<scaling> scalings_;
-  T scale_;
 };
 
 }  // namespace tilefold::detail::engine

@@ -222,4 +222,19 @@ void add_lanes(Fold fold, accumulator<Fold>& total, lane_terms<T> terms, int cou
   if (place < count) total.run = fold.add(total.run, terms.values[place], first + place);
 }
 
+/// The same for terms in any order, whose indices are `first + indices[k]`.
+template <picking_fold Fold, class T>
+void add_unordered_lanes(Fold fold, accumulator<Fold>& total, lane_terms<T> terms, int count,
+                         const int* indices, index_t first) {
+  using best_value = monoid<T, decltype(Fold::picking_order())>;
+  const T best = fold_of_lanes(best_value{}, count, [&](int k) { return terms.values[k]; });
+  const int index = fold_of_lanes(min<int>{}, count, [&](int k) {
+    const T value = terms.values[k];
+    const int own = indices[k];
+    return (flag{value == best} | flag{scalar::isnan(value)}) & terms.present[k] ? own
+                                                                                 : highest<int>();
+  });
+  if (index < highest<int>()) total.run = fold.merge(total.run, {best, first + index});
+}
+
 }  // namespace tilefold::detail::engine

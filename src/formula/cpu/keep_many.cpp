@@ -1,5 +1,7 @@
-// Long lists of the best. Terms that beat the bar are gathered in the order of j. Whenever there
+// Long lists of the best. Terms that beat the bar are gathered as they come. Whenever there
 // are twice as many as a list keeps, the poorer half goes, and only the last few are ever sorted.
+#include "bars.hpp"
+#include "keep_best.hpp"
 #include "reducer.hpp"
 
 namespace tilefold::detail::engine {
@@ -31,17 +33,52 @@ class candidates {
         });
   }
 
-  /// Counts out each one's place, with no branch that depends on a value.
+  /// The same for terms in any order, whose indices are `first + indices[k]`.
+  void add(lane_terms<T> terms, int count, const int* indices, index_t first) {
+    for (int start = 0; start < count; start += screened_lanes) {
+      const lane_terms<T> some = terms.from(start);
+      const int* const own = indices + start;
+      const auto last = static_cast<int>(bar_.index < 0 ? highest<int>() : bar_.index - first);
+      screen_lanes(
+          count - start,
+          [&, worst = keys::of(bar_.value)](int k) {
+            const key next = keys::of(some.values[k]);
+            return some.present[k] &
+                   (flag{next < worst} | (flag{next == worst} & flag{own[k] < last}));
+          },
+          [&](int k) {
+            values_[count_] = some.values[k];
+            indices_[count_++] = first + own[k];
+          });
+      if (count_ >= 2 * keep_) prune();
+    }
+  }
+
+  double bar() {
+    if (count_ < keep_) return HUGE_VAL;
+    prune();
+    return bar_of_worst<Order>(bar_.value);
+  }
+
+  /// Counts out each one's place, with no branch that depends on a value unless some tie.
   void finish(listed<T>* list) {
     if (count_ > keep_) prune();
     key all[room_for(most_kept)];
     find_keys(all);
-    for (int n = 0; n < count_; ++n) {
-      const int place = count_of(all, n + 1, [&](key other) { return other <= all[n]; }) - 1 +
-                        count_of(all + n, count_ - n, [&](key other) { return other < all[n]; });
-      list[place] = {values_[n], indices_[n]};
+    std::fill_n(list, keep_, listed<T>{Order::unit(), -1});
+    for (int first = 0; first < count_; first += simd_step) {
+      key places[simd_step] = {};
+      for (int n = 0; n < count_; ++n)
+        simd_each<simd_step>([&, own = all[n]](int k) { places[k] += key{own < all[first + k]}; });
+      for (int n = first; n < lesser<int>(first + simd_step, count_); ++n) {
+        listed<T> next{values_[n], indices_[n]};
+        listed<T>* place = list + places[n - first];
+        for (; place->index >= 0; ++place) {
+          if (next.index < place->index) std::swap(next, *place);
+        }
+        *place = next;
+      }
     }
-    std::fill(list + count_, list + keep_, listed<T>{Order::unit(), -1});
   }
 
  private:
@@ -54,7 +91,7 @@ class candidates {
         fold_of_lanes(sum<key>{}, count, [&](int k) { return key{test(some[k])}; }));
   }
 
-  /// Keeps the best, in their order. It finds a key that parts them from the rest by halving.
+  /// Keeps the best. It finds a key that parts them from the rest by halving.
   void prune() {
     key all[room_for(most_kept)];
     find_keys(all);
@@ -66,23 +103,31 @@ class candidates {
     };
     key low = fold_of_lanes(min<key>{}, count_, [&](int k) { return all[k]; });
     key high = highest_up_to(~key{0});
-    while (low < high) {
+    while (low < high && count_ > keep_) {
       const key middle = low + (high - low) / 2;
       const int count = count_up_to(middle);
       if (count >= keep_) high = middle;
       if (count <= keep_) low = count < keep_ ? middle + 1 : middle;
     }
     const key last = highest_up_to(high);
-    int ties = keep_ - (last == 0 ? 0 : count_up_to(last - 1));
+    index_t tied[room_for(most_kept)];
+    int ties = 0;
+    for (int first = 0; first < count_; first += screened_lanes) {
+      screen_lanes(
+          count_ - first, [&](int k) { return flag{all[first + k] == last}; },
+          [&](int k) { tied[ties++] = indices_[first + k]; });
+    }
+    index_t* const last_tied = tied + (keep_ - (count_up_to(last) - ties) - 1);
+    if (ties > 1) std::nth_element(tied, last_tied, tied + ties);
+    bar_ = {keys::value(last), *last_tied};
+    if (count_ == keep_) return;
     int kept = 0;
     for (int n = 0; n < count_; ++n) {
       values_[kept] = values_[n];
       indices_[kept] = indices_[n];
-      ties -= int{all[n] == last};
-      kept += int{all[n] < last} | (int{all[n] == last} & int{ties >= 0});
+      kept += int{all[n] < last} | (int{all[n] == last} & int{indices_[n] <= bar_.index});
     }
     count_ = kept;
-    bar_ = {keys::value(last), 0};
   }
 
   int keep_ = 0, count_ = 0;
@@ -132,12 +177,15 @@ class list_reducer final : public reducer {
   void add(int thread, index_t top, strips layout, const tile_terms& terms) override {
     widely_vectorised([&] {
       for (int c = 0; c < shape_.components; ++c) {
-        lane_terms<T> next{terms.values.of<T>(c), terms.flags(), terms.ahead};
+        const lane_terms<T> all{terms.values.of<T>(c), terms.flags(), terms.ahead};
+        int start = 0;
         for (const strip run : layout) {
           terms.ahead->keep_up(run.count);
-          tasks_[thread].lists[(run.outer - top) * shape_.components + c].add(
-              next, run.count, first_column_ + run.first);
-          next = next.from(run.count);
+          gathered& own = tasks_[thread].lists[(run.outer - top) * shape_.components + c];
+          const index_t first = first_column_ + run.first;
+          is_near ? own.add(all.from(start), run.count, terms.indices + start, first)
+                  : own.add(all.from(start), run.count, first);
+          start += run.count;
         }
       }
     });
@@ -160,6 +208,22 @@ class list_reducer final : public reducer {
         deliver(i, c, part_of(i, c, 0));
       }
     }
+  }
+  void end_at(int thread, std::span<const int> targets, index_t first) override {
+    gathered* own = tasks_[thread].lists.data();
+    listed<T> whole[most_kept];
+    for (const int i : targets) {
+      for (int c = 0; c < shape_.components; ++c, ++own) {
+        widely_vectorised([&] { own->finish(whole); });
+        deliver(first + i, c, whole);
+      }
+    }
+  }
+  void raise_bars(int thread, range rows, double, double* bars) override {
+    widely_vectorised([&] {
+      for (index_t row = rows.begin; row < rows.end; ++row)
+        bars[row] = greater(bars[row], tasks_[thread].lists[row].bar());
+    });
   }
   state_sizes row_sizes() const override {
     return {shape_.row_places() * listed_bytes, shape_.row_places() * listed_bytes};

@@ -1,6 +1,7 @@
 // Cuts a reduction into tasks, which walk tiles into a reducer for each fold.
 #include "../call/blocks.hpp"
 #include "../ir/softmax.hpp"
+#include "reducer_of.hpp"
 #include "screened.hpp"
 
 namespace tilefold::detail::engine {
@@ -24,25 +25,6 @@ std::unique_ptr<reducer> reducer_for(const typed_call& job, const result& out) {
   return with_fold<T>(out.fold, with);
 }
 
-std::vector<std::unique_ptr<reducer>> reducers_for(const typed_call& job) {
-  std::vector<std::unique_ptr<reducer>> reducers;
-  if (job.keep > few_kept) {
-    for (const kept_lists& wanted : job.lists()) reducers.push_back(list_reducer_for(job, wanted));
-  } else {
-    for (const result& out : job.results) {
-      reducers.push_back(
-          with_number(job.term_kind(), [&]<class T>(T) { return reducer_for<T>(job, out); }));
-    }
-  }
-  state_sizes all{};
-  for (const auto& fold : reducers) {
-    fold->place.before = all;
-    all = {all.state + fold->row_sizes().state, all.total + fold->row_sizes().total};
-  }
-  for (const auto& fold : reducers) fold->place.of_row = all;
-  return reducers;
-}
-
 index_t rows_in_task(range columns) {
   constexpr index_t sharing_rows = 64;  // among which the cost of what depends on j alone is small
   return greater(task_terms / (columns.end - columns.begin + 1), sharing_rows);
@@ -51,12 +33,17 @@ index_t rows_in_task(range columns) {
 /// Blocks of a segment's rows are tasks. A segment with many sources is split like a call of its
 /// own. A task's columns are places among its segment's.
 template <class RunTask, class RunBlocks>
-plan run_segments(const typed_call& job, const visited_blocks& blocks, int most_rows,
-                  const cpu_options& options, const RunTask& run_task,
-                  const RunBlocks& run_blocks) {
+plan run_segments(const typed_call& job, const execution_plan& planned,
+                  const visited_blocks& blocks, int most_rows, const cpu_options& options,
+                  const RunTask& run_task, const RunBlocks& run_blocks) {
   std::vector<std::pair<range, range>> tasks;
   std::vector<task_shape> wide;
+  plan by_trees;
   const auto add = [&](range rows, range columns) {
+    if (const std::optional<plan> own = reduce_near_on_cpu(job, planned, rows, columns, options)) {
+      by_trees = own->scratch_bytes > by_trees.scratch_bytes ? *own : by_trees;
+      return;
+    }
     if (rows.begin < rows.end && columns.end - columns.begin > task_terms / 4)
       return wide.push_back({rows, columns, rows_in_task(columns), 0});
     const index_t each = lesser<index_t>(rows_in_task(columns), most_rows);
@@ -74,7 +61,7 @@ plan run_segments(const typed_call& job, const visited_blocks& blocks, int most_
   });
   for (const task_shape& shape : wide) chosen.grid += run_blocks(shape).grid;
   chosen.threads = threads_for(chosen.grid, options.threads);
-  return chosen;
+  return by_trees.grid > 0 ? by_trees : chosen;
 }
 
 /// The first offset that is at least `least`. A search by halves would miss the cache at each step.
@@ -97,13 +84,34 @@ index_t part_unit(const typed_call& job, int length) {
 
 }  // namespace
 
-state_sizes reduction_sizes(const typed_call& job) { return reducers_for(job)[0]->place.of_row; }
+reducer_list reducers_for(const typed_call& job, bool keeps_lists) {
+  reducer_list folds;
+  if (job.keep > 0 && (job.keep > few_kept || keeps_lists)) {
+    for (const kept_lists& wanted : job.lists()) folds.push_back(list_reducer_for(job, wanted));
+  } else {
+    for (const result& out : job.results) {
+      folds.push_back(
+          with_number(job.term_kind(), [&]<class T>(T) { return reducer_for<T>(job, out); }));
+    }
+  }
+  state_sizes all{};
+  for (const auto& fold : folds) {
+    fold->place.before = all;
+    all = {all.state + fold->row_sizes().state, all.total + fold->row_sizes().total};
+  }
+  for (const auto& fold : folds) fold->place.of_row = all;
+  return folds;
+}
+
+state_sizes reduction_sizes(const typed_call& job) {
+  return reducers_for(job, true)[0]->place.of_row;
+}
 
 void advance_reduction(const typed_call& job, const carry& step, const cpu_options& options) {
   const auto moved = []<class T>(T* first, index_t bytes) -> T* {
     return first == nullptr ? nullptr : const_cast<char*>(static_cast<const char*>(first)) + bytes;
   };
-  for (const auto& fold : reducers_for(job)) {
+  for (const auto& fold : reducers_for(job, true)) {
     const auto advance_row = [&](index_t i) {
       fold->advance(i, {moved(step.totals, fold->place.total(i)), step.starts,
                         moved(step.states, fold->place.state(i)),
@@ -117,10 +125,15 @@ plan reduce_on_cpu(const typed_call& job, const execution_plan& planned,
                    std::span<const index_t> offsets, const cpu_options& wanted) {
   const cpu_options options{offsets.empty() ? threads_for_terms(job.rows, job.columns, wanted)
                                             : threads_for_terms(1, job.rows + job.columns, wanted),
-                            wanted.dry};
+                            wanted.dry, wanted.abandoned};
+  if (planned.items == domain::all_pairs) {
+    if (const auto by_tree =
+            reduce_near_on_cpu(job, planned, {0, job.rows}, {0, job.columns}, options))
+      return *by_tree;
+  }
   const auto [way, value, partner, weights, shares_columns, ignores_rows, screens] =
       std::get<cpu_schedule>(planned.schedule);
-  const auto reducers = reducers_for(job);
+  const auto reducers = reducers_for(job, job.carried.has_value());
   const bool is_flat = ignores_rows && std::ranges::all_of(reducers, &reducer::adds_rows);
   std::vector<walker> walkers =
       walkers_for(job, {value, job.where, partner}, is_flat ? offsets.first(0) : offsets, way,
@@ -214,7 +227,7 @@ plan reduce_on_cpu(const typed_call& job, const execution_plan& planned,
   }
   for (const auto& fold : reducers) fold->prepare(options.threads, most_rows, {}, 1);
   if (!job.segments.empty())
-    return run_segments(job, blocks, most_rows, options, run_task, run_blocks);
+    return run_segments(job, planned, blocks, most_rows, options, run_task, run_blocks);
   return run_ragged_tasks(
       ragged(counting{job.columns}, offsets), most_rows, length, options,
       [&](range rows, int thread) { run_task(rows, columns, 0, thread); }, run_blocks);

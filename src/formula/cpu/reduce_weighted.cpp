@@ -1,5 +1,5 @@
 // The reducers of the folds with weights, which are compiled apart from the others.
-#include "reducer.hpp"
+#include "reducer_of.hpp"
 
 namespace tilefold::detail::engine {
 

@@ -1,14 +1,10 @@
-// Folds the interpreter's tiles with the library's folds, one component at a time.
+// What takes the interpreter's tiles in a reduction.
 #pragma once
 
 #include <tilefold/cpu/row_tasks.hpp>
 
 #include "calls.hpp"
-#include "fold_down.hpp"
-#include "fold_weights.hpp"
-#include "keep_best.hpp"
-#include "scan_registers.hpp"
-#include "weighted_lanes.hpp"
+#include "fold_along.hpp"
 
 namespace tilefold::detail::engine {
 
@@ -27,6 +23,7 @@ struct tile_terms {
   const flag* present;
   int count;
   prefetcher* ahead;
+  const int* indices = nullptr;  // each lane's j, for a reducer that `is_near`
 
   const flag* flags() const { return present == nullptr ? all_present.data() : present; }
 };
@@ -63,6 +60,15 @@ class reducer {
   virtual void end(int thread, range rows, index_t part) = 0;
   virtual void merge() = 0;
 
+  // For near pairs, whose tasks number their own rows from 0.
+  /// Writes the results of rows that stand for `first + targets[row]`.
+  virtual void end_at(int thread, std::span<const int> targets, index_t first) = 0;
+  /// Raises the `bars` of some rows to this fold's own: see core/goals.hpp. A sum may lose `share`
+  /// of its size to each term. Only a fold that has a goal has this.
+  virtual void raise_bars(int thread, range rows, double share, double* bars) = 0;
+  /// For a sum: the least among its components of the sum of squares over so many rows.
+  virtual double least_square_norm(int /*thread*/, int /*rows*/) const { return 0; }
+
   /// Of one row, for a call in pieces. A row's states lie together, each fold's after the last's.
   virtual state_sizes row_sizes() const = 0;
   virtual void advance(index_t i, const carry& of_row) = 0;
@@ -73,7 +79,14 @@ class reducer {
     index_t total(index_t i) const { return i * of_row.total + before.total; }
   } place;
   bool runs_down = false;
+  /// Whether a row's terms come in any order.
+  bool is_near = false;
 };
+using reducer_list = std::vector<std::unique_ptr<reducer>>;
+
+/// With `keeps_lists`, even a few of the best are kept in lists. Near pairs need that, and so do
+/// all the pieces of a call, since any of them may take a tree.
+reducer_list reducers_for(const typed_call& job, bool keeps_lists);
 
 std::unique_ptr<reducer> weighted_reducer_for(const typed_call& job, const result& out);
 std::unique_ptr<reducer> list_reducer_for(const typed_call& job, const kept_lists& wanted);
@@ -84,335 +97,5 @@ void write_kept(const result& out, const list_shape& shape, index_t i, int c, co
   auto* const to = out.to.first<decltype(at(0))>() + (i * out.row_stride * shape.row_places() + c);
   for (int k = 0; k < shape.keep; ++k) to[index_t{k} * shape.components] = at(k);
 }
-
-template <class Fold>
-class reducer_of final : public reducer {
-  using value = value_of<Fold>;
-  using totals = accumulator<Fold>;
-  static constexpr bool has_scores = requires { typename Fold::step; };
-  static constexpr bool keeps = requires(state_of<Fold> state) { state.indices; };
-  static constexpr bool can_run_down = !has_scores && !keeps;
-  using lane_block = lane_states<choose<can_run_down, Fold, sum<float>>>;
-
-  struct alignas(64) task_states {
-    std::vector<totals> rows;
-    std::vector<lane_block> lanes;               // of the open run, where lanes run down
-    typename survey_of<Fold>::type survey = {};  // of the weights
-    range surveyed = {};                         // its columns
-    bool has_totals = false;                     // whether `rows` have started
-  };
-
- public:
-  reducer_of(const typed_call& job, const result& out)
-      : out_(out),
-        first_(job.part_of(out).first),
-        components_(job.components(out)),
-        keep_(job.keep),
-        shares_weights_(job.weight != no_node && job.where == no_node &&
-                        job.nodes[job.weight].indices() == on_j),
-        first_column_(job.first_column.value_or(0)),
-        states_(job.carried ? static_cast<char*>(job.carried->states) : nullptr) {}
-
-  index_t state_bytes() const override { return index_t{components_} * bytes_of<totals>; }
-  void prepare(int threads, index_t task_rows, range rows, index_t parts) override {
-    tasks_.resize(threads);
-    blocks_ = runs_down ? ceil_div(task_rows, simd_step) : 0;
-    for (task_states& own : tasks_) {
-      own.rows.resize(task_rows * components_ + 64 / sizeof(totals));  // apart in the cache
-      own.lanes.resize(blocks_ * components_);
-    }
-    rows_ = rows;
-    parts_ = parts;
-    partials_.resize(parts > 1 ? (rows.end - rows.begin) * components_ * parts : 0);
-  }
-  void start(int thread, range rows) override {
-    tasks_[thread].has_totals = false;
-    if (!runs_down) start_totals(tasks_[thread], rows);
-  }
-  void add(int thread, index_t top, strips layout, const tile_terms& terms) override {
-    task_states& own = tasks_[thread];
-    if constexpr (has_scores) {
-      add_scored(own.rows.data(), top, layout, terms);
-    } else if constexpr (is_weighted<Fold>) {
-      add_weighted(own, top, layout, terms);
-    } else if (terms.partners.data != nullptr) {
-      runs_down ? add_products_down(own.lanes.data(), top, layout, terms)
-                : add_products(own.rows.data(), top, layout, terms);
-    } else {
-      alignas(64) value copy[most_lanes + simd_step];
-      for (int c = 0; c < components_; ++c) {
-        const lane_terms<value> some =
-            filled_in(terms.values.of<value>(first_ + c), terms, stand_in(Fold{}), copy);
-        runs_down ? add_down(&own.lanes[c * blocks_], top, layout, some)
-                  : add_along(&own.rows[c], top, layout, some);
-      }
-    }
-  }
-  bool adds_rows() const override { return register_fold<Fold>; }
-  void add_rows(int thread, index_t row, index_t first, std::span<const index_t> cuts,
-                const tile_terms& terms) override {
-    if constexpr (register_fold<Fold>) {
-      alignas(64) value copy[most_lanes + simd_step];
-      for (int c = 0; c < components_; ++c) {
-        const lane_terms<value> some =
-            filled_in(terms.values.of<value>(first_ + c), terms, stand_in(Fold{}), copy);
-        fold_cut_lanes(&tasks_[thread].rows[row * components_ + c], components_, some.values, first,
-                       terms.count, cuts, terms.ahead);
-      }
-    }
-  }
-  void end_run(int thread, range rows) override {
-    task_states& own = tasks_[thread];
-    if (!own.has_totals) start_totals(own, rows);
-    if constexpr (can_run_down) {
-      for (int c = 0; c < components_; ++c) {
-        for (int r = 0; r < rows.end - rows.begin; ++r) {
-          own.rows[r * components_ + c].add_run(
-              Fold{}, own.lanes[c * blocks_ + r / simd_step].read(r % simd_step));
-        }
-      }
-    }
-    std::ranges::fill(own.lanes, lane_block{});
-  }
-  void end(int thread, range rows, index_t part) override {
-    if (!tasks_[thread].has_totals && parts_ == 1 && states_ == nullptr)
-      return finish_lanes(tasks_[thread].lanes.data(), rows);
-    if (runs_down) end_run(thread, rows);
-    const totals* own = tasks_[thread].rows.data();
-    if constexpr (!keeps) {
-      if (parts_ == 1 && states_ == nullptr) return finish_totals(own, rows);
-    }
-    for (index_t i = rows.begin; i < rows.end; ++i) {
-      for (int c = 0; c < components_; ++c, ++own) {
-        if (parts_ == 1) {
-          deliver(i, c, own->result(Fold{}));
-        } else {
-          parts_of(i, c)[part] = own->result(Fold{});
-        }
-      }
-    }
-  }
-  void merge() override {
-    for (index_t i = rows_.begin; parts_ > 1 && i < rows_.end; ++i) {
-      for (int c = 0; c < components_; ++c) {
-        merge_parts(Fold{}, parts_of(i, c), 1, parts_);
-        deliver(i, c, *parts_of(i, c));
-      }
-    }
-  }
-  state_sizes row_sizes() const override {
-    return {round_up(index_t{components_} * bytes_of<state_of<Fold>>, 8),
-            round_up(state_bytes(), 8)};
-  }
-  void advance(index_t i, const carry& of_row) override {
-    for (int c = 0; c < components_; ++c) {
-      const state_of<Fold> state = of_row.advance(Fold{}, c);
-      if (of_row.finishes) finish(i, c, state);
-    }
-  }
-
- private:
-  void start_totals(task_states& own, range rows) const {
-    totals empty;
-    empty.start(Fold{});
-    std::fill_n(own.rows.data(), (rows.end - rows.begin) * components_, empty);
-    own.has_totals = true;
-  }
-
-  void add_along(totals* own, index_t top, strips layout, lane_terms<value> terms) const {
-    widely_vectorised([=, this] {
-      int start = 0;
-      for (const strip run : layout) {
-        totals& total = own[(run.outer - top) * components_];
-        if constexpr (keeps) {
-          terms.ahead->keep_up(run.count);
-          keep_best(Fold{}, total.run, keep_, terms.from(start), run.count,
-                    first_column_ + run.first);
-        } else {
-          add_lanes(Fold{}, total, terms.from(start), run.count, first_column_ + run.first);
-        }
-        start += run.count;
-      }
-    });
-  }
-
-  void add_products(totals* own, index_t top, strips layout, const tile_terms& given) const {
-    if constexpr (same<Fold, sum<value>> && real<value>) {
-      widely_vectorised([=, components = components_] {
-        int start = 0;
-        for (const strip run : layout) {
-          for (int c = 0; c < components; ++c) {
-            const value* const x = given.values.of<value>(c) + start;
-            const value* const y = given.partners.of<value>(c) + start;
-            own[(run.outer - top) * components + c].add_run(
-                Fold{},
-                fold_of_lanes(Fold{}, run.count, [&](int k) { return x[k] * y[k]; }, given.ahead));
-          }
-          start += run.count;
-        }
-      });
-    }
-  }
-
-  void add_products_down(lane_block* own, index_t top, strips layout,
-                         const tile_terms& given) const {
-    if constexpr (same<Fold, sum<value>> && real<value>) {
-      const strip run = layout[0];
-      add_weighted_columns<value>(
-          {given.values.of<value>(), run.count, static_cast<int>(layout.size()),
-           given.partners.of<value>() + run.outer_lane, given.partners.plane},
-          components_, own + (run.first - top) / simd_step, blocks_);
-    }
-  }
-
-  void add_down(lane_block* own, index_t top, strips layout, lane_terms<value> terms) const {
-    if constexpr (can_run_down) {
-      const strip run = layout[0];  // the others differ only in their column
-      widely_vectorised([=, first = own + (run.first - top) / simd_step,
-                         j = first_column_ + run.outer, columns = static_cast<int>(layout.size())] {
-        lane_block* next = first;
-        if (columns == 1) {
-          for (int k = 0; k < run.count; k += simd_step) {
-            if (k % (8 * simd_step) == 0) terms.ahead->keep_up(index_t{8} * simd_step);
-            next++->add(terms.from(k), j);
-          }
-          return;
-        }
-        for (int k = 0; k < run.count; k += simd_step) {
-          terms.ahead->keep_up(index_t{columns} * simd_step);
-          add_columns(*next++, lane_columns<value>{terms.from(k), run.count, columns, j});
-        }
-      });
-    }
-  }
-
-  void finish_totals(const totals* own, range rows) const {
-    const index_t components = components_;
-    const index_t step = out_.row_stride * components;
-    auto* const to =
-        out_.to.template first<decltype(Fold{}.finish(Fold{}.identity()))>() + rows.begin * step;
-    for (index_t c = 0; c < components; ++c) {
-      for (index_t r = 0; r < rows.end - rows.begin; ++r)
-        to[r * step + c] = Fold{}.finish(own[r * components + c].result(Fold{}));
-    }
-  }
-
-  /// For rows that had one run, which spares them their totals. It empties the lanes.
-  void finish_lanes(lane_block* own, range rows) const {
-    if constexpr (can_run_down) {
-      using T = decltype(Fold{}.finish(Fold{}.identity()));
-      const index_t step = out_.row_stride * components_;
-      for (int c = 0; c < components_; ++c) {
-        for (index_t top = rows.begin; top < rows.end; top += most_lanes) {
-          const index_t count = lesser<index_t>(rows.end - top, most_lanes);
-          alignas(64) T results[most_lanes];
-          widely_vectorised([&, first = own + (c * blocks_ + (top - rows.begin) / simd_step)] {
-            for (index_t b = 0; b * simd_step < count; ++b) {
-              simd_for(simd_step, [&](int k) {
-                results[b * simd_step + k] = first[b].finish(k);
-                first[b].clear(k);
-              });
-            }
-          });
-          copy_block(results, out_.to.template first<T>() + (top * step + c),
-                     {{{count, 1, step}, {1, 0, 0}, {1, 0, 0}}});
-        }
-      }
-    }
-  }
-
-  void add_weighted(task_states& own, index_t top, strips layout, const tile_terms& terms) const {
-    using T = decltype(value::weight);
-    alignas(64) T copy[most_lanes + simd_step];
-    const bool has_one_weight = terms.partners.block_step == 0;
-    const T* const weights = has_one_weight
-                                 ? terms.partners.of<T>()
-                                 : filled_in(terms.partners.of<T>(), terms, T{0}, copy).values;
-    const auto values = [&](int c) { return terms.values.of<T>(first_ + c); };
-    if (runs_down) {
-      const strip run = layout[0];  // the others differ only in their column
-      const auto columns = static_cast<int>(layout.size());
-      for (int c = 0; c < components_; ++c) {
-        lane_block* const states = &own.lanes[c * blocks_ + (run.first - top) / simd_step];
-        has_one_weight ? add_one_weight_down(states, *weights,
-                                             {values(c), terms.flags(), terms.ahead}, run.count)
-                       : add_each_weight_down<Fold, T>(
-                             states, {weights, values(c), run.count, columns}, terms.ahead);
-      }
-      return;
-    }
-    widely_vectorised([&] {
-      int start = 0;
-      for (const strip run : layout) {
-        const auto lanes_of = [&](int c) {
-          return weighted_lanes<T>{weights + start, values(c) + start, run.count, terms.ahead};
-        };
-        const range columns{run.first, run.first + run.count};
-        if (!shares_weights_ || std::exchange(own.surveyed, columns) != columns)
-          own.survey = Fold{}.survey(lanes_of(0));
-        for (int c = 0; c < components_; ++c) {
-          own.rows[(run.outer - top) * components_ + c].add_run(
-              Fold{}, Fold{}.add_batch(Fold{}.identity(), lanes_of(c), own.survey));
-        }
-        start += run.count;
-      }
-    });
-  }
-
-  /// For softmax. A run's weights are found once, for all components.
-  void add_scored(totals* own, index_t top, strips layout, const tile_terms& terms) const {
-    using T = typename Fold::scalar;
-    alignas(64) T copy[most_lanes + simd_step];
-    const lane_terms<T> all = filled_in(terms.partners.of<T>(), terms, lowest<T>(), copy);
-    widely_vectorised([&] {
-      T weights[most_lanes];
-      int start = 0;
-      for (const strip run : layout) {
-        const lane_terms<T> scores = all.from(start);
-        const auto [shift, weight] = weigh(scores, run.count, weights);
-        for (int c = 0; c < components_; ++c) {
-          const T* const values = terms.values.of<T>(first_ + c) + start;
-          const T total = fold_of_lanes(sum<T>{}, run.count, [&](int k) {
-            return scalar::zero_unless(scores.present[k] != 0, weights[k] * values[k]);
-          });
-          own[(run.outer - top) * components_ + c].add_run(Fold{}, {shift, weight, total});
-        }
-        start += run.count;
-      }
-    });
-  }
-
-  state_of<Fold>* parts_of(index_t i, int c) {
-    return &partials_[((i - rows_.begin) * components_ + c) * parts_];
-  }
-
-  void deliver(index_t i, int c, const state_of<Fold>& state) const {
-    if (states_ == nullptr) return finish(i, c, state);
-    reinterpret_cast<state_of<Fold>*>(states_ + place.state(i))[c] = state;
-  }
-  void finish(index_t i, int c, const state_of<Fold>& state) const {
-    if constexpr (keeps) {
-      const list_shape shape{keep_, components_};
-      has(out_.fold, gives_index)
-          ? write_kept(out_, shape, i, c, [&](int k) { return state.indices[k]; })
-          : write_kept(out_, shape, i, c, [&](int k) { return state.values[k]; });
-    } else {
-      out_.to
-          .template first<decltype(Fold{}.finish(state))>()[i * out_.row_stride * components_ + c] =
-          Fold{}.finish(state);
-    }
-  }
-
-  const result& out_;
-  int first_, components_, keep_;  // of the term
-  bool shares_weights_;            // whether all rows have the same
-  index_t first_column_;
-  char* states_;
-  range rows_{};
-  index_t parts_ = 1;
-  index_t blocks_ = 0;  // of lanes, for each component
-  std::vector<task_states> tasks_;
-  std::vector<state_of<Fold>> partials_;
-};
 
 }  // namespace tilefold::detail::engine

@@ -2,8 +2,8 @@
 #include <tilefold/cpu/scatter.hpp>
 
 #include "../ir/arithmetic.hpp"
-#include "calls.hpp"
 #include "fold_along.hpp"
+#include "near_pairs.hpp"
 
 namespace tilefold::detail::engine {
 namespace {
@@ -115,12 +115,12 @@ class filler {
 
   index_t width() const { return width_; }
   int length() const { return items_.length(); }
+  walker& items() { return items_; }
 
   /// Touches only the totals of `slice`. What each gets, and in what order, does not depend on it.
   template <class T>
-  void fill(index_t share, index_t shares, range slice, total_of<T>* totals) {
-    const pair_share own = share_of_pairs(job_.rows, job_.columns, share, shares);
-    items_.walk(own.outer, own.inner, [&](strips, int count) {
+  walker::taker adding_to(range slice, total_of<T>* totals) {
+    return [=, this](strips, int count) {
       items_.ahead()->keep_up(count);
       place_(items_(job_.key),
              job_.where == no_node ? everywhere_.data() : items_(job_.where).of<flag>(), count,
@@ -137,7 +137,7 @@ class filler {
       } else {
         add_weights<T>(count, slice, totals);
       }
-    });
+    };
   }
 
  private:
@@ -304,8 +304,25 @@ class filler {
   std::vector<double> vectors_;  // room for a tile of weights, an item after the other
 };
 
+/// All pairs, or about `count` that a tree gives.
+struct scattered_items {
+  index_t count;
+  near_pairs* near = nullptr;
+
+  void walk(const typed_call& job, index_t share, index_t shares, int thread, walker& tiles,
+            const walker::taker& take) const {
+    if (near == nullptr) {
+      const pair_share own = share_of_pairs(job.rows, job.columns, share, shares);
+      return tiles.walk(own.outer, own.inner, take);
+    }
+    const range own = share_of(near->groups(), share, shares);
+    for (index_t first = own.begin; first < own.end && !job.stops(); first += walk_groups)
+      near->walk({first, lesser(first + walk_groups, own.end)}, thread, {std::ref(take)});
+  }
+};
+
 template <class T, class Bin>
-plan scatter_as(const typed_call& job, std::vector<filler<Bin>>& fillers,
+plan scatter_as(const typed_call& job, scattered_items items, std::vector<filler<Bin>>& fillers,
                 const cpu_options& options) {
   const int components = job.components();
   const index_t width = fillers[0].width();
@@ -313,13 +330,14 @@ plan scatter_as(const typed_call& job, std::vector<filler<Bin>>& fillers,
   const auto output = [&](int c) {
     return sink<T>{{out.to.first<T>() + c, job.bins, out.row_stride * components}, job.accumulates};
   };
-  scatter_layout layout{job.rows * job.columns, job.bins,           width, components, false,
-                        same<T, double>,        fillers[0].length()};
+  scatter_layout layout{items.count,     job.bins,           width, components, false,
+                        same<T, double>, fillers[0].length()};
   if (!job.is_box()) {
     return scatter_in_parts<total_of<T>>(
         layout, options,
         [&](index_t share, index_t shares, range slice, total_of<T>* totals, int thread) {
-          fillers[thread].template fill<T>(share, shares, slice, totals);
+          items.walk(job, share, shares, thread, fillers[thread].items(),
+                     fillers[thread].template adding_to<T>(slice, totals));
         },
         [&](const total_of<T>* totals, range bins) {
           for (int c = 0; c < components; ++c) {
@@ -333,7 +351,8 @@ plan scatter_as(const typed_call& job, std::vector<filler<Bin>>& fillers,
   return scatter_in_parts<index_t>(
       layout, options,
       [&](index_t share, index_t shares, range slice, index_t* totals, int thread) {
-        fillers[thread].template fill<index_t>(share, shares, slice, totals);
+        items.walk(job, share, shares, thread, fillers[thread].items(),
+                   fillers[thread].template adding_to<index_t>(slice, totals));
       },
       [&](const index_t* totals, range bins) {
         for (int c = 0; c < components; ++c) {
@@ -347,17 +366,45 @@ plan scatter_as(const typed_call& job, std::vector<filler<Bin>>& fillers,
 
 }  // namespace
 
-plan scatter_on_cpu(const typed_call& job, lane_order way, const cpu_options& wanted) {
+plan scatter_on_cpu(const typed_call& job, const execution_plan& chosen,
+                    const cpu_options& wanted) {
   const cpu_options options{
       threads_for_terms(job.rows * job.columns, lesser(job.width, job.bins), wanted), wanted.dry,
       wanted.abandoned};
   const auto with_bins = [&]<class Bin>(Bin) {
     const placer<Bin> place = placer_for<Bin>(job);
-    std::vector<filler<Bin>> fillers;
-    fillers.reserve(options.threads);
-    for (int thread = 0; thread < options.threads; ++thread) fillers.emplace_back(job, way, place);
-    return with_number(job.term_kind(),
-                       [&]<class T>(T) { return scatter_as<T>(job, fillers, options); });
+    const auto fillers_for = [&](lane_order way) {
+      std::vector<filler<Bin>> fillers;
+      fillers.reserve(options.threads);
+      for (int thread = 0; thread < options.threads; ++thread)
+        fillers.emplace_back(job, way, place);
+      return fillers;
+    };
+    const auto run = [&](scattered_items items, std::vector<filler<Bin>>& fillers) {
+      return with_number(job.term_kind(),
+                         [&]<class T>(T) { return scatter_as<T>(job, items, fillers, options); });
+    };
+    const range rows{0, job.rows};
+    const range columns{0, job.columns};
+    if (takes_tree(job, chosen, rows, columns)) {
+      std::vector<filler<Bin>> fillers = fillers_for({});
+      std::vector<walker*> tiles;
+      tiles.reserve(fillers.size());
+      for (filler<Bin>& own : fillers) tiles.push_back(&own.items());
+      const auto near =
+          options.dry ? nullptr : near_pairs_for(job, chosen, rows, columns, tiles, options);
+      if (const std::optional<double> pairs = near ? near->survey() : job.items()) {
+        // Each target takes as long as some pairs do, even if it has none.
+        const auto count = static_cast<index_t>(
+            lesser(*pairs + 64.0 * static_cast<double>(job.rows), job.items()));
+        const plan parts = run({count, near.get()}, fillers);
+        plan whole = describe_near(job, chosen, rows, columns, walk_groups, options);
+        whole.scratch_bytes += parts.scratch_bytes;
+        return whole;
+      }
+    }
+    std::vector<filler<Bin>> fillers = fillers_for(std::get<cpu_schedule>(chosen.schedule).way);
+    return run({job.rows * job.columns}, fillers);
   };
   return job.bins < 1 << 30 ? with_bins(int{}) : with_bins(index_t{});
 }

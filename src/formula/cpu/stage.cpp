@@ -112,10 +112,14 @@ bool can_be_lanes(const copied_axes& axes, int count, const named_array& items, 
 }  // namespace
 
 stage::stage(const graph& nodes, std::vector<id> roots, id index, int indices)
+    : stage(nodes, std::move(roots), index,
+            [&](id n) { return (nodes[n].depends & indices) != indices; }) {}
+
+stage::stage(const graph& nodes, std::vector<id> roots, id index,
+             const std::function<bool(id)>& is_given)
     : nodes_(nodes), index_(index), places_(nodes.size()), slots_(nodes.size()) {
   std::erase(roots, no_node);
   const auto is_whole = [&](id n) { return nodes[n].code == op::element || is_count(nodes, n); };
-  const auto is_given = [&](id n) { return (nodes[n].depends & indices) != indices; };
   part_ = nodes.split(roots, is_given, is_whole);
 
   // A node's tile serves another once nothing more reads it, which keeps the tiles in the cache.
@@ -178,9 +182,13 @@ lanes stage::own_lanes(id n) const {
           nodes_[n].width > 0 ? length_ : 0};
 }
 
+const lanes& stage::lanes_to_fill(id n, bool is_one_block) {
+  const lanes own = own_lanes(n);
+  return slots_[n] = is_one_block ? lanes{own.data, 0, lesser(own.plane, int{simd_step})} : own;
+}
+
 void stage::spread(id n, const lanes& from, strips layout) {
-  lanes& to = slots_[n] = own_lanes(n);
-  if (layout.size() == 1) to = {to.data, 0, lesser(to.plane, int{simd_step})};
+  const lanes& to = lanes_to_fill(n, layout.size() == 1);
   with_kind(nodes_[n].type, [&]<class T>(T) {
     widely_vectorised([&, components = nodes_[n].components()] {
       const lanes source = from;
@@ -246,6 +254,9 @@ void stage::run_at(const int* indices, int shift, int count) {
           });
         });
       });
+    } else if (nodes_[n].is(op::element)) {
+      with_kind(nodes_[n].type,
+                [&, own = n]<class T>(T) { gather<T>(own, indices, shift, count); });
     } else {
       compute(n, {}, count, nullptr);
     }
@@ -335,6 +346,19 @@ void stage::load(id n, strips layout, int count, prefetcher* ahead) {
   const bool is_in_place = to.data != own_lanes(n).data;  // and so padded with its neighbours
   if (is_in_place || count % simd_step == 0) return;
   for (int c = 0; c < components; ++c) pad_lanes(to.of<T>(c), count);
+}
+
+template <class T>
+void stage::gather(id n, const int* indices, int shift, int count) {
+  const lanes to = slots_[n] = own_lanes(n);
+  const index_t along = nodes_.stride_of(n, index_);
+  const index_t across = nodes_.component_stride_of(n);
+  with_source<T>(nodes_.arrays[nodes_[n].source], [&](const auto* first) {
+    for (int c = 0; c < nodes_[n].components(); ++c) {
+      for (int k = 0; k < round_up(count, simd_step); ++k)
+        to.of<T>(c)[k] = as_lane<T>(first[(indices[k] + index_t{shift}) * along + c * across]);
+    }
+  });
 }
 
 template <class T>

@@ -2,6 +2,7 @@
 // before the next, so choosing an operation costs little beside running it.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "../ir/graph.hpp"
@@ -24,6 +25,9 @@ class stage {
  public:
   /// Computes what `roots` need, along `index`, as far as it depends on all of `indices`.
   stage(const graph& nodes, std::vector<id> roots, id index, int indices);
+  /// The same, as far as no node `is_given`.
+  stage(const graph& nodes, std::vector<id> roots, id index,
+        const std::function<bool(id)>& is_given);
 
   /// The nodes that outer stages must give it.
   const std::vector<id>& given() const { return part_.given; }
@@ -35,6 +39,8 @@ class stage {
 
   /// Gives a node the same lanes as another stage has.
   void share(id n, const lanes& from) { slots_[n] = from; }
+  /// The lanes of a given node, for the caller to fill. One block may stand for all.
+  const lanes& lanes_to_fill(id n, bool is_one_block = false);
   /// Gives each strip's lanes the one value that `from` has at its outer lane.
   void spread(id n, const lanes& from, strips layout);
   /// Gives a node the first `count` lanes of `from`, `times` over.
@@ -44,7 +50,8 @@ class stage {
   void run(strips layout, prefetcher* ahead = nullptr);
   /// Whether it loads nothing at its index, so that lanes can take any values of that.
   bool only_counts() const;
-  /// For such a stage: lane k has the index `indices[k] + shift`, which fits an int.
+  /// For a stage of one index: lane k has the index `indices[k] + shift`, which fits an int. A
+  /// stage that loads reads at the indices up to the end of a SIMD step.
   void run_at(const int* indices, int shift, int count);
   const lanes& operator[](id n) const { return slots_[n]; }
   /// The same, with a value in every lane.
@@ -62,6 +69,8 @@ class stage {
   void compute(id n, strips layout, int count, prefetcher* ahead);
   template <class T>
   void load(id n, strips layout, int count, prefetcher* ahead);
+  template <class T>
+  void gather(id n, const int* indices, int shift, int count);
   template <class T>
   void look_up(id n, int count);
 

@@ -33,6 +33,8 @@ class walker {
   /// A root, in the tile that is being taken.
   lanes operator()(id root) { return inner_.whole(root); }
   const stage& inner() const { return inner_; }
+  /// For a caller that fills the tiles itself.
+  stage& inner() { return inner_; }
   /// It has a strip's values at `outer_lane`.
   const stage& outer() const { return along_outer_; }
 

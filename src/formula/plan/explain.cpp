@@ -73,7 +73,7 @@ void explain(std::ostream& report, const typed_call& job, const execution_plan& 
   }
   if (job.order != 0)
     report << "tiles with only i " << (job.order > 0 ? '>' : '<') << " j are left out\n";
-  constexpr const char* algorithms[] = {"direct", "k-d tree", "tree of boxes"};
+  constexpr const char* algorithms[] = {"direct", "tree of boxes"};
   constexpr const char* domains[] = {"all items", "segments", "ragged rows", "masked segments"};
   report << "algorithm: " << algorithms[static_cast<int>(chosen.method)];
   if (chosen.method == algorithm::direct)

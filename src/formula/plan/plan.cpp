@@ -1,8 +1,6 @@
 // Chooses the algorithm.
 #include "plan.hpp"
 
-#include <bit>
-
 namespace tilefold::detail::engine {
 namespace {
 
@@ -10,40 +8,6 @@ bool takes_least(const typed_call& job) {
   return job.operation == call_kind::reduce &&
          std::ranges::all_of(job.results,
                              [](const result& out) { return has(out.fold, picks_least); });
-}
-
-/// What rules out a tree, or null.
-const char* obstacle_to_tree(const typed_call& job, const execution_plan& chosen, bool on_gpu) {
-  const graph& nodes = job.nodes;
-  if (job.method == method_kind::direct) return "method is direct";
-  if (!takes_least(job)) return "only min and argmin can skip items";
-  if (!chosen.distance && std::ranges::any_of(nodes.arrays, [](const named_array& items) {
-        return items.dtype < type::float32;
-      }))
-    return "the formula is no multiple of a distance between points of reals";
-  if (!chosen.distance)
-    return "the formula is no positive multiple of a distance from i to j, or of its square";
-  if (on_gpu) return "the GPU has no tree";
-  if (chosen.items != domain::all_pairs || job.first_column)
-    return "a tree takes no offsets, segments, budget or ranks";
-  if (job.where != no_node && !(nodes[job.where].is(op::not_equal) &&
-                                nodes[job.where].operands == std::vector{index_i, index_j}))
-    return "a tree takes no where but i != j";
-  const int dimensions = nodes[chosen.distance->source].components();
-  if (dimensions > most_tree_dimensions) return "a tree skips too little in so many dimensions";
-  // Enough targets to repay the building of each level, and enough sources that a search skips
-  // most. Points that fill a cube suit a tree least, and break even a little below these counts.
-  const auto levels =
-      static_cast<index_t>(std::bit_width(static_cast<unsigned>(job.columns / leaf_points)));
-  if (job.columns > highest<int>()) return "a tree holds at most 2^31 sources";
-  if (job.columns < greater(2048, 8 << dimensions) || job.rows < (job.keep > 0 ? 64 : 128) * levels)
-    return "there are too few points to repay a tree";
-  // The tree's search moves half of a list for each source that enters it.
-  if (job.keep > most_in_state && job.columns < index_t{job.keep} * job.keep)
-    return "there are too few points to repay a tree that keeps so many";
-  return std::isnormal(scale_of(nodes, *chosen.distance))
-             ? nullptr
-             : "the distance is scaled too far for a tree";
 }
 
 const char* reason_to_prune(goal aim) {
@@ -55,12 +19,16 @@ const char* reason_to_prune(goal aim) {
 /// Sets the plan's `near`, or returns why not.
 const char* try_tree(const typed_call& job, execution_plan& chosen) {
   if (job.method == method_kind::direct) return "method is direct";
-  if (!job.has_i || (job.operation != call_kind::reduce && !job.is_scatter()))
+  const auto* const on_gpu = std::get_if<gpu_schedule>(&chosen.schedule);
+  if (!job.has_i || (job.operation != call_kind::reduce && !job.is_scatter() &&
+                     (job.operation != call_kind::pairs || on_gpu != nullptr)))
     return "only folds and bins over pairs can skip items";
-  if (chosen.items != domain::all_pairs) return "a tree takes no offsets or segments";
+  if (on_gpu != nullptr && chosen.items != domain::all_pairs)
+    return "a tree takes no offsets or segments";
   if (greater(job.rows, job.columns) > highest<int>()) return "a tree holds at most 2^31 points";
   const auto obstacle = [&](const pruning* near) {
-    return gpu_obstacle_to_tree(job, std::get<gpu_schedule>(chosen.schedule), near);
+    return on_gpu != nullptr ? gpu_obstacle_to_tree(job, *on_gpu, near)
+                             : cpu_obstacle_to_tree(job, near);
   };
   if (const char* const by_shape = obstacle(nullptr)) return by_shape;
   std::variant<pruning, const char*> found = pruning_of(job);
@@ -83,17 +51,14 @@ execution_plan make_plan(const typed_call& job, bool on_gpu) {
                                  : job.segments.empty() ? domain::all_pairs
                                                         : domain::segments};
   if (takes_least(job)) chosen.distance = as_scaled_distance(job.nodes, job.term);
-  const char* const obstacle = obstacle_to_tree(job, chosen, on_gpu);
-  chosen.method = obstacle == nullptr ? algorithm::kd_tree : algorithm::direct;
-  chosen.reason = obstacle == nullptr ? "a tree skips far sources" : obstacle;
   if (on_gpu) {
     chosen.schedule = gpu_schedule_for(job, chosen.distance);
-    const char* const why_not = try_tree(job, chosen);
-    chosen.method = why_not == nullptr ? algorithm::tree : algorithm::direct;
-    chosen.reason = why_not == nullptr ? reason_to_prune(chosen.near->aim) : why_not;
   } else {
     chosen.schedule = cpu_schedule_for(job, chosen.distance);
   }
+  const char* const why_not = try_tree(job, chosen);
+  chosen.method = why_not == nullptr ? algorithm::tree : algorithm::direct;
+  chosen.reason = why_not == nullptr ? reason_to_prune(chosen.near->aim) : why_not;
   return chosen;
 }
 

@@ -13,9 +13,8 @@
 namespace tilefold::detail::engine {
 
 enum class algorithm : unsigned char {
-  direct,   // a visit to every item of the domain
-  kd_tree,  // the nearest sources, on the CPU
-  tree,     // of boxes, which skips the pairs that cannot matter
+  direct,  // a visit to every item of the domain
+  tree,    // of boxes, which skips the pairs that cannot matter
 };
 
 /// The items of a call.
@@ -34,8 +33,6 @@ struct lane_order {
 
 /// Columns whose products are summed in registers, before they join a lane's chain of roundings.
 inline constexpr int weighted_columns = 16;
-// Of the k-d tree.
-inline constexpr int leaf_points = 64, most_tree_dimensions = 12;
 
 struct cpu_schedule {
   lane_order way = {};
@@ -95,8 +92,19 @@ gpu_schedule gpu_schedule_for(const typed_call& job,
 
 /// What makes a tree no use to a call on that device, or null. `near` is null until the call's
 /// shape has passed, so that small calls are spared their bounds.
+const char* cpu_obstacle_to_tree(const typed_call& job, const pruning* near);
 const char* gpu_obstacle_to_tree(const typed_call& job, const gpu_schedule& schedule,
                                  const pruning* near);
+
+// For a tree on the CPU.
+/// Whether a block of the call has enough pairs for a tree of its own.
+bool takes_tree(const typed_call& job, const execution_plan& chosen, range rows, range columns);
+/// What it keeps of each source for the formula.
+index_t source_bytes(const typed_call& job);
+/// From a survey: the `share` of the pairs that it computes, and the instructions that its search
+/// takes for each pair of the call.
+bool is_direct_faster(const typed_call& job, const execution_plan& chosen, double share,
+                      double search_cost);
 
 /// Prints the loops and what each computes, and then the algorithm with its reason.
 void explain(std::ostream& report, const typed_call& job, const execution_plan& chosen);

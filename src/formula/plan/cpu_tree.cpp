@@ -1,0 +1,66 @@
+// Where a tree pays on the CPU. Costs are in the instructions of `typed_call::item_cost`.
+#include "plan.hpp"
+
+namespace tilefold::detail::engine {
+namespace {
+
+/// The loop over pairs, and what it is given.
+subgraph pair_loop(const typed_call& job) {
+  return job.nodes.split(
+      job.roots(), [&](id n) { return job.nodes[n].indices() <= on_j; },
+      [&](id n) { return job.nodes[n].is(op::element); });
+}
+
+/// For each pair of the call.
+double direct_cost(const typed_call& job) { return job.item_cost() / (job.order == 0 ? 1 : 2); }
+
+/// Data may defeat a tree, so building one must take a small share of a direct visit.
+bool repays_tree(const typed_call& job, double rows, double columns, int axes) {
+  constexpr double start_cost = 0x1p23, point_cost = 600, axis_cost = 200;
+  constexpr double most_share = 0.2;
+  if (rows == 0 || columns == 0) return false;
+  return job.method == method_kind::tree ||
+         start_cost + (rows + columns) * (point_cost + axes * axis_cost) <
+             most_share * rows * columns * direct_cost(job);
+}
+
+}  // namespace
+
+const char* cpu_obstacle_to_tree(const typed_call& job, const pruning* near) {
+  if (job.offsets || job.mask) return "a tree takes no offsets or mask";
+  const auto segments = static_cast<double>(
+      job.segments.empty() ? 1 : greater<index_t>(job.segments[0].shape[0] - 1, 1));
+  if (!repays_tree(job, static_cast<double>(job.rows) / segments,
+                   static_cast<double>(job.columns) / segments, near == nullptr ? 1 : near->axes()))
+    return "there are too few pairs to repay a tree";
+  if (std::ranges::any_of(pair_loop(job).computed, [&](id n) {
+        return job.nodes[n].is(op::element) && job.nodes[n].indices() == (on_i | on_j);
+      }))
+    return "the formula reads an element for each pair";
+  constexpr index_t most_bytes = 2048;  // a tree keeps a sorted copy
+  return source_bytes(job) > most_bytes ? "a source has too many values for a tree" : nullptr;
+}
+
+bool takes_tree(const typed_call& job, const execution_plan& chosen, range rows, range columns) {
+  return chosen.near && repays_tree(job, static_cast<double>(rows.size()),
+                                    static_cast<double>(columns.size()), chosen.near->axes());
+}
+
+index_t source_bytes(const typed_call& job) {
+  index_t bytes = 0;
+  for (const id n : pair_loop(job).given) {
+    const node& held = job.nodes[n];
+    bytes += held.indices() == on_j ? lane_bytes(held.type) * held.components() : 0;
+  }
+  return bytes;
+}
+
+bool is_direct_faster(const typed_call& job, const execution_plan& chosen, double share,
+                      double search_cost) {
+  // A direct visit has shorter ways to multiply and to take roots.
+  const auto& schedule = std::get<cpu_schedule>(chosen.schedule);
+  const double slowdown = schedule.value != job.term ? 3 : 1.5;
+  return search_cost + share * job.item_cost() * slowdown > direct_cost(job);
+}
+
+}  // namespace tilefold::detail::engine
