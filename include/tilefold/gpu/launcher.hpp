@@ -92,7 +92,18 @@ class stream_launcher {
     facts_.batches = batches;
   }
 
+  /// The kernels that `passes()` launches run only if the gate is open. CUB's run anyway.
+  template <class Passes>
+  plan behind(const gate& entrance, const Passes& passes) {
+    const gate outer = std::exchange(entrance_, entrance);
+    const plan chosen = passes();
+    entrance_ = outer;
+    return chosen;
+  }
+
  protected:
+  const gate& entrance() const { return entrance_; }
+
   template <class Call>
   void start(void (*entry)(Call), const Call& call, index_t grid, int threads,
              int shared_bytes) const {
@@ -121,6 +132,7 @@ class stream_launcher {
   cudaStream_t stream_;
   view<char> lent_;
   bool dry_;
+  gate entrance_;
   int device_ = current_device();
   device_facts facts_ = facts_of(device_);
   scratch_arena arena_{nullptr, 0};
@@ -144,8 +156,10 @@ class basic_launcher : public stream_launcher, public Kernels {
   template <class Kernel, class Job>
   void run(const Kernel& kernel, const Job& job, index_t grid, int threads,
            int shared_bytes = 0) const {
+    if constexpr (requires { this->template expect<Kernel, Job>(); })
+      this->template expect<Kernel, Job>();
     if (dry()) return;
-    start(this->template entry<Kernel, Job>(), {kernel, job, device().batches}, grid, threads,
+    start(this->template entry<Kernel, Job>(), {kernel, job, device().batches, entrance()}, grid, threads,
           shared_bytes);
   }
 };

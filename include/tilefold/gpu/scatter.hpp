@@ -8,6 +8,7 @@ namespace tilefold::detail {
 
 /// Calls `start(kernel, chosen)` with `kernel_for(walk)` and a grid of one wave or less, for the
 /// walk that suits the items: `Flat`, or for all pairs a tiled one, unless items take long anyway.
+/// Near pairs have their own.
 template <class Flat, class Launcher, class Job, class KernelFor, class Start>
 plan with_walk(Launcher& launcher, const Job& job, plan chosen, int run, KernelFor kernel_for,
                Start start) {
@@ -15,7 +16,12 @@ plan with_walk(Launcher& launcher, const Job& job, plan chosen, int run, KernelF
   const auto blocks_in_wave = [&](const auto& walk) {
     return wave_of(launcher, kernel_for(walk), job, chosen) / chosen.threads;
   };
-  if constexpr (!same<Flat, single_walk> && tiled_walk::tile(sizes_of<Job>()) > 0) {
+  if constexpr (requires { job.items.walk; }) {
+    chosen.tile = warp_lanes;
+    chosen.split = chosen.grid =
+        lesser(ceil_div(job.items.outer.size(), chosen.threads), blocks_in_wave(job.items.walk));
+    return start(kernel_for(job.items.walk), chosen);
+  } else if constexpr (!same<Flat, single_walk> && tiled_walk::tile(sizes_of<Job>()) > 0) {
     if (tiled_walk::tile(sizes) > 0 && job.items.inner.size() >= fewest_tiled &&
         job.items.size() > 0) {
       const index_t wave = blocks_in_wave(tiled_walk{});

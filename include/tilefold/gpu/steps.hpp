@@ -6,6 +6,7 @@
 //                                shared memory to the dynamic bytes that the plan holds
 //   arena()                      where scratch comes from: see `take_scratch`
 //   run(kernel, job, grid, threads, shared_bytes = 0)
+//   behind(gate, passes)         lets the device choose whether those passes run
 //   dry()                        whether `run` does nothing
 //
 // A launcher calls a sequence twice: dry, to measure its scratch, and then to launch its kernels.

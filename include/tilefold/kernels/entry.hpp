@@ -10,11 +10,22 @@
 
 namespace tilefold::detail {
 
+/// Lets a count on the device decide whether a kernel runs, so that the host need not wait for it.
+struct gate {
+  batch_ptr<const unsigned> count = {};  // with none, it is open
+  unsigned least = 0, most = 0;
+
+  TILEFOLD_DEVICE TILEFOLD_INLINE bool is_open() const {
+    return !count || (*count >= least && *count <= most);
+  }
+};
+
 template <class Kernel, class Job>
 struct kernel_call {
   Kernel kernel;
   Job job;
   index_t batches;
+  gate entrance = {};
 };
 
 /// A cap on registers would only spill the items or terms of such a job.
@@ -46,7 +57,7 @@ __global__ void __launch_bounds__(Kernel::most_threads, (fewest_blocks_of<Kernel
   if constexpr (requires { call.job.fold; }) check_side<on_device>(call.job.fold);
   // Past 65,535 batches, the grid's last plane may have a few copies too many.
   if (batch_number() > 0 && batch_number() >= call.batches) return;
-  call.kernel(call.job);
+  if (call.entrance.is_open()) call.kernel(call.job);
 }
 
 }  // namespace tilefold::detail

@@ -48,8 +48,10 @@ kernel_set& kernel_set::of(std::string text, int architecture) {
 }
 
 const void* kernel_set::kernel(const entry_point& entry, const job_sizes* sizes, bool has_batches) {
-  const std::scoped_lock lock(mutex_);
-  const void*& loaded = loaded_[{&entry, has_batches}];
+  std::unique_lock finding(mutex_);
+  auto& [compiling, loaded] = slots_[{&entry, has_batches}];
+  finding.unlock();
+  const std::scoped_lock lock(compiling);
   if (loaded != nullptr) return loaded;
   const std::string both = entry.kernel + ", " + entry.job;
   std::string source = has_batches ? "#define TILEFOLD_BATCHES\n" : "";

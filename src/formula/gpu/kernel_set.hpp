@@ -36,8 +36,12 @@ class kernel_set {
 
  private:
   const std::pair<int, std::string>* key_ = nullptr;
+  struct slot {
+    std::mutex compiling;
+    const void* loaded = nullptr;
+  };
   std::mutex mutex_;
-  std::map<std::pair<const entry_point*, bool>, const void*> loaded_;
+  std::map<std::pair<const entry_point*, bool>, slot> slots_;
 };
 
 }  // namespace tilefold::detail::engine

@@ -1,6 +1,7 @@
 // The kernels of the engine's launchers: the library's own, compiled when they are first launched.
 #pragma once
 
+#include <future>
 #include <tilefold/core/table_job.hpp>
 #include <tilefold/gpu/cufft.hpp>
 #include <typeinfo>
@@ -18,6 +19,7 @@ struct formula_code {
   struct of_i {};
   struct of_j {};
   struct given {};
+  struct space {};
   using row_type = view<const of_j>;
   static constexpr int order = 0;
   static constexpr bool reverses = false;
@@ -113,6 +115,18 @@ class formula_kernels {
         source.kernel(entry, planned_job<Job> ? &planned : nullptr, has_batches_));
   }
 
+  /// From now on, `expect` adds to these. They must end before the launcher does.
+  void compile_ahead_in(std::vector<std::future<void>>* tasks) { tasks_ = tasks; }
+  /// Compiles a kernel that a sequence will launch on another thread, if there are tasks.
+  template <class Kernel, class Job>
+  void expect() const {
+    if (tasks_ == nullptr) return;
+    tasks_->push_back(std::async(std::launch::async, [this, device = current_device()] {
+      cudaSetDevice(device);
+      entry<Kernel, Job>();
+    }));
+  }
+
  private:
   template <class Job>
   job_sizes sizes_for() const {
@@ -137,6 +151,7 @@ class formula_kernels {
 
   const generated* source_;
   bool has_batches_;
+  std::vector<std::future<void>>* tasks_ = nullptr;
 };
 
 /// For jobs that hold no formula: Fourier sums, and totals of bins.

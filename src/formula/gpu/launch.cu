@@ -4,6 +4,7 @@
 
 #include <tilefold/execute.hpp>
 #include <tilefold/gpu/best_many.hpp>
+#include <tilefold/gpu/near.hpp>
 #include <tilefold/gpu/scan.hpp>
 #include <tilefold/gpu/scatter.hpp>
 #include <tilefold/gpu/segments.hpp>
@@ -11,6 +12,7 @@
 
 #include "device/crossed.hpp"
 #include "device/several_tables.hpp"
+#include "device/space.hpp"
 #include "launcher.hpp"
 
 namespace tilefold::detail::engine {
@@ -101,6 +103,11 @@ plan run_tables(formula_launcher& launcher, const Job& job) {
   return chosen;
 }
 
+bins_plan bins_of(const typed_call& job, const job_sizes& sizes, const device_facts& device) {
+  return plan_bins(sizes, job.rows * job.columns, job.bins, clamp<index_t>(job.width, 1, job.bins),
+                   device);
+}
+
 class job_maker {
  public:
   job_maker(const typed_call& job, const execution_plan& chosen, const arguments& given)
@@ -113,14 +120,14 @@ class job_maker {
   plan run(formula_launcher& launcher) const {
     if (job_.is_scatter()) {
       return schedule_.job == gpu_schedule::form::pairs
-                 ? scatter(launcher, paired<along_i<code>, along_j<code>>{rows(), columns()})
+                 ? scatter_pairs(launcher)
                  : scatter(launcher, streamed_along_j<code>{{given_, job_.columns}});
     }
     if (job_.operation == call_kind::tabulate) return tabulate(launcher);
     if (schedule_.job == gpu_schedule::form::pairs) {
       const all_pairs pairs{folding(), rows(), columns()};
-      if (job_.carried) return run_tiles(launcher, pairs_to_states{states(), rows(), columns()});
-      if (chosen_.items == domain::all_pairs) return run_tiles(launcher, pairs);
+      if (job_.carried) return fold_pairs(launcher, pairs_to_states{states(), rows(), columns()});
+      if (chosen_.items == domain::all_pairs) return fold_pairs(launcher, pairs);
       return run_segments(launcher, pairs, segments());
     }
     const dense_rows<code> table{
@@ -160,6 +167,40 @@ class job_maker {
   template <class Table>
   scan_job<Table, batch_matrix<value>, term_of<code>, fold> scan_of(const Table& table) const {
     return {{{matrix(), {given_}, {}}, table}, job_.direction};
+  }
+
+  space_of<code> space() const { return {{}, given_}; }
+  near_shape tree_shape() const {
+    const pruning& near = *chosen_.near;
+    return {.targets = job_.rows,
+            .sources = job_.columns,
+            .scalar_bytes = lane_bytes(near.type),
+            .axes = near.axes(),
+            .measures = greater(static_cast<int>(near.boxes[index_j].size()), 1),
+            .cell_bytes = chosen_.source->cell_bytes,
+            .has_metric = near.metric_axes > 0,
+            .has_bars = near.aim != goal::fixed,
+            .shares_points = near.shares_points,
+            .tolerance = job_.carried ? 0 : job_.tolerance,  // as pieces may cancel
+            .is_forced = job_.method == method_kind::tree};
+  }
+  template <class Job>
+  plan fold_pairs(formula_launcher& launcher, const Job& pairs) const {
+    const auto direct = [&] { return run_tiles(launcher, pairs); };
+    return chosen_.near ? run_near(launcher, space(), tree_shape(), pairs, direct) : direct();
+  }
+  plan scatter_pairs(formula_launcher& launcher) const {
+    const paired<along_i<code>, along_j<code>> all{rows(), columns()};
+    const auto direct = [&] { return scatter(launcher, all); };
+    if (!chosen_.near) return direct();
+    if (const auto [privately, exactly] = bins_of(job_, chosen_.source->sizes, launcher.device());
+        !job_.is_box() && !privately && !exactly)
+      return direct();  // a sort takes a key for every pair
+    const auto near = [&](const box_tree& tree) {
+      return scatter(launcher,
+                     near_items<along_i<code>, along_j<code>, space_of<code>>{all, {space(), tree}});
+    };
+    return with_tree(launcher, space(), tree_shape(), unchanged{}, near, direct);
   }
 
   plan tabulate(formula_launcher& launcher) const {
@@ -264,24 +305,15 @@ arguments arguments_from(std::span<const index_t> words) {
   return some;
 }
 
-/// Whether the call ends with the kernel that collects private bins.
-bool collects(const typed_call& job, const job_sizes& sizes, const device_facts& device) {
-  if (!job.is_scatter() || job.is_box()) return false;
-  const index_t items = job.rows * job.columns;
-  const index_t width = clamp<index_t>(job.width, 1, job.bins);
-  return plan_bins(sizes, items, job.bins, width, device).privately.has_value();
-}
-
-/// Of a call that is likely to have one.
-std::future<void> compile_second_kernel(const typed_call& job, const job_sizes& sizes,
-                                        const formula_launcher& launcher) {
-  if (collects(job, sizes, launcher.device()))
-    return compile_ahead<collect_kernel, collect_job<batch_sink<value>, whole_slots<value>>>(
-        launcher);
+/// Starts on a kernel that the call is likely to have, but that a sequence names only after it has
+/// waited for its main one.
+void expect_second_kernel(const typed_call& job, const job_sizes& sizes,
+                          const formula_launcher& launcher) {
+  if (job.is_scatter() && !job.is_box() && bins_of(job, sizes, launcher.device()).privately)
+    launcher.expect<collect_kernel, collect_job<batch_sink<value>, whole_slots<value>>>();
   if (job.operation == call_kind::scan && !job.offsets && !job.is_transposed() &&
       job.columns > scan_shape(sizes).capacity)
-    return compile_ahead<each_kernel, clear_words<flagged_word>>(launcher);
-  return {};
+    launcher.expect<each_kernel, clear_words<flagged_word>>();
 }
 
 /// Returns the job's arguments, after the passes that put in scratch what all batches read from
@@ -331,14 +363,16 @@ void launch(const typed_call& job, const carry& step, cudaStream_t stream) {
 
 plan launch(const typed_call& job, const execution_plan& chosen, const launch_options& options) {
   generated& source = *chosen.source;
-  source.arguments.update(job.nodes);
+  if (chosen.near) chosen.near->update(job);
+  source.arguments.update(chosen.near ? chosen.near->nodes : job.nodes);
   formula_launcher launcher(options.stream, options.scratch, options.dry,
                             formula_kernels(source, job.batches > 1), job.batches);
   launcher.limit_partials(options.most_partial_bytes);
-  std::future<void> compiling;
-  if (!options.dry && !std::exchange(source.has_run, true))
-    compiling = compile_second_kernel(job, source.sizes, launcher);
+  std::vector<std::future<void>> compiling;
+  const bool is_first = !options.dry && !std::exchange(source.has_run, true);
   return launcher.run_sequence([&] {
+    launcher.compile_ahead_in(is_first && launcher.dry() ? &compiling : nullptr);
+    if (is_first) expect_second_kernel(job, source.sizes, launcher);
     const arguments given = store_arguments(launcher, job, source);
     return job_maker(job, chosen, given).run(launcher);
   });

@@ -19,8 +19,9 @@ class generator {
  public:
   generator(const typed_call& job, const execution_plan& chosen)
       : job_(job),
+        chosen_(chosen),
         schedule_(std::get<gpu_schedule>(chosen.schedule)),
-        nodes_(job.nodes),
+        nodes_(chosen.near ? chosen.near->nodes : job.nodes),
         out_(nodes_),
         of_i_{"i", schedule_.held.of_i},
         of_j_{"j", schedule_.held.of_j},
@@ -40,6 +41,7 @@ class generator {
       text_ += joined(
           "  static constexpr bool reverses = ", job_.direction.reverse ? "true" : "false", ";\n");
     }
+    if (chosen_.near) text_ += space_source(job_, chosen_, out_, made_);
     made_.of_formula = out_.functions + "\nstruct formula_code {\n  static constexpr int order = " +
                        std::to_string(job_.order) + ";\n" + text_ + "};\n";
     made_.arguments = std::move(out_.arguments);
@@ -182,9 +184,7 @@ class generator {
   void write_function(const std::string& type, const std::string& name,
                       const std::string& parameters, const std::string& statements,
                       const std::string& returned) {
-    text_ += std::string("  static ") + out_.inlining() + " " + type + " " + name +
-             "(const arguments& a" + parameters + ") {\n" + statements + "    return " + returned +
-             ";\n  }\n";
+    text_ += function_text(out_.inlining(), type, name, parameters, statements, returned);
   }
   void write_struct(const held_values& values, const std::string& parameters, writer::names known) {
     const std::string type = std::string("of_") + values.index;
@@ -229,6 +229,7 @@ class generator {
   }
 
   const typed_call& job_;
+  const execution_plan& chosen_;
   const gpu_schedule& schedule_;
   const graph& nodes_;
   writer out_;

@@ -33,6 +33,7 @@ struct generated {
   /// Whether row 0, read past its end, gives the later rows.
   bool flat = false;
   job_sizes sizes;
+  int cell_bytes = 0;  // of a source in a tree
   bool has_run = false;
 
   /// The kernels of both texts, and of `of_results` alone, for the GPU that ran it last.

@@ -19,6 +19,14 @@ std::string joined(const Parts&... parts) {
 std::string spelling_of(std::string_view scalar, int width);
 std::string spelling_of(kind type, int width = 0);
 
+/// A static function of a Code. Its `parameters` each start with a comma.
+inline std::string function_text(const char* inlining, const std::string& type,
+                                 const std::string& name, const std::string& parameters,
+                                 const std::string& statements, const std::string& returned) {
+  return joined("  static ", inlining, " ", type, " ", name, "(const arguments& a", parameters,
+                ") {\n", statements, "    return ", returned, ";\n  }\n");
+}
+
 /// Lays out a struct as the compiler does.
 struct layout {
   index_t bytes = 0, alignment = 1;
@@ -76,5 +84,9 @@ class writer {
   std::set<std::string> defined_;
   index_t cost_ = 0;
 };
+
+/// For a plan with a tree, whose graph `out` writes.
+std::string space_source(const typed_call& job, const execution_plan& chosen, writer& out,
+                         generated& into);
 
 }  // namespace tilefold::detail::engine

@@ -202,6 +202,8 @@ class pruner {
       if (std::ranges::count(made_.places[index_j], own.places[index_j]) > 0) return;
       for (const id index : {index_i, index_j}) made_.places[index].push_back(own.places[index]);
       made_.periods.push_back(own.period);
+      made_.inverse_periods.push_back(
+          own.period == no_node ? no_node : nodes_[own.places[index_j]].operands[2]);
     };
     const metric* widest = nullptr;
     for (const metric& own : boxes.metrics) {
@@ -233,7 +235,7 @@ class pruner {
   void find_boxes() {
     std::vector<id> reals{made_.bounds.rank};
     for (const id n : needed_by({made_.bounds.may_matter, made_.bounds.rank,
-                                 made_.metric_axes > 0 ? made_.bounds_beyond.may_matter : no_node,
+                                 made_.bounds_beyond.may_matter,
                                  made_.bounds_beyond.rank})) {
       if (!nodes_[n].is(op::given) || n == made_.distance) continue;
       made_.boxes[nodes_[n].indices() == on_i ? index_i : index_j].push_back(n);

@@ -11,7 +11,7 @@ namespace tilefold::detail::engine {
 
 /// What the pairs between two boxes can do. Both nodes read the boxes through `given` nodes.
 struct pair_bounds {
-  id may_matter;      // a condition
+  id may_matter = no_node;      // a condition
   id rank = no_node;  // below that of each pair, and never NaN: see core/goals.hpp
 };
 
@@ -24,7 +24,8 @@ struct pruning {
 
   /// For i and for j: a point's coordinate along each axis, by which points are sorted.
   std::array<std::vector<id>, 2> places = {};
-  std::vector<id> periods = {};  // for each axis; `no_node`, or a value of 0, where it is open
+  /// For each axis. Both are `no_node`, or have the value 0, where it is open.
+  std::vector<id> periods = {}, inverse_periods = {};
   /// For i and for j: the `given` nodes of a box.
   std::array<std::vector<id>, 2> boxes = {};
   pair_bounds bounds = {};

@@ -6,6 +6,7 @@
 #include "../../ir/weighted.hpp"
 #include "lengths.hpp"
 #include "parts.hpp"
+#include "tilefold/core/goals.hpp"
 #include "tilefold/core/ranking.hpp"
 #include "tilefold/core/recurrence.hpp"
 #include "tilefold/core/several.hpp"

@@ -1,0 +1,234 @@
+// A warp's search of a tree of boxes, for the sources that may matter to its leaf of targets.
+//
+// Its lanes test 32 children of a node at a time against the leaf's box. Where the space has a
+// metric, they then test each source of a leaf by plain geometry, and queue those within reach.
+// The whole warp must make every call.
+#pragma once
+
+#include "box_tree.hpp"
+
+namespace tilefold::detail {
+
+/// Each warp needs one, in shared memory.
+struct alignas(16) source_queue {
+  unsigned positions[2 * warp_lanes];
+};
+
+/// The box around a leaf's targets along the metric's axes, and how far from it a source can matter.
+/// Offsets from its centre are float32, whatever the places are.
+template <class Space>
+struct neighbourhood {
+  static constexpr int axes = greater(Space::metric_axes, 1);
+  using offsets = vec<float, axes>;
+  using T = typename Space::scalar;
+  vec<T, axes> centre;
+  offsets half;
+  float reach = highest<float>();
+
+  TILEFOLD_DEVICE TILEFOLD_INLINE void surround(const typename Space::place_type& own) {
+    repeat<axes>([&](int c) {
+      const T low = -greatest_of_lanes(-own[c]);
+      const T high = greatest_of_lanes(own[c]);
+      centre[c] = low / 2 + high / 2;
+      half[c] = static_cast<float>(greater(high - centre[c], centre[c] - low)) * (1 + 0x1p-20F);
+    });
+  }
+  /// By the nearest image.
+  template <class Shared>
+  TILEFOLD_DEVICE TILEFOLD_INLINE offsets offsets_of(const Space& space, const Shared& shared,
+                                                     const typename Space::place_type& place) const {
+    offsets own;
+    repeat<axes>([&](int c) {
+      T apart = place[c] - centre[c];
+      if constexpr (Space::is_periodic) apart = space.axis(shared, c).wrap(apart);
+      own[c] = static_cast<float>(apart);
+    });
+    return own;
+  }
+  /// With room for the rounding of a square distance.
+  TILEFOLD_DEVICE TILEFOLD_INLINE float square_reach() const { return reach * reach * (1 + 0x1p-18F); }
+  TILEFOLD_DEVICE TILEFOLD_INLINE bool may_reach(const offsets& source) const {
+    const offsets gaps =
+        each([](float at, float side) { return scalar::maximum(scalar::abs(at) - side, 0.0F); },
+             source, half);
+    return !(square_of(gaps) > square_reach());
+  }
+  TILEFOLD_DEVICE TILEFOLD_INLINE static float square_of(const offsets& apart) {
+    float square = 0;
+    repeat<axes>([&](int c) { square += apart[c] * apart[c]; });
+    return square;
+  }
+};
+
+template <class Space>
+class tree_search {
+  using T = typename Space::scalar;
+  static constexpr bool has_bars = Space::aim != goal::fixed;
+  static constexpr bool has_metric = Space::metric_axes > 0;
+  /// Leaves that come before the search, so that it starts with good bars.
+  static constexpr int home_leaves = has_bars ? 3 : 0;
+
+ public:
+  /// It lies apart, since a subscript would take the whole search out of registers.
+  using stack = T[box_tree::most_levels];
+  /// Of this lane's target. Lanes past the last target repeat it.
+  unsigned target_position, target_index;
+  typename Space::shared_type shared;
+  neighbourhood<Space> around;
+
+  TILEFOLD_DEVICE TILEFOLD_INLINE tree_search(const Space& space, const box_tree& tree,
+                                              source_queue& queue, stack& ranks)
+      : shared(space.shared()), space_(space), tree_(tree), queue_(queue.positions), ranks_above_(ranks) {}
+
+  TILEFOLD_DEVICE TILEFOLD_INLINE void start(unsigned leaf) {
+    leaf_ = leaf;
+    target_position = leaf * warp_lanes + lane_in_warp();
+    target_index = tree_.target_at(target_position);
+    own_box_ = space_.box_of_target(target_index);
+    box_ = greatest_of_lanes(own_box_);
+    if constexpr (has_metric) around.surround(space_.place_of_target(target_index));
+    if constexpr (has_bars) home_ = tree_.homes ? tree_.homes[leaf] : leaf;
+    own_bar_ = bar_ = open_bar<T>;
+    is_compact_ = false;
+    find_reach();
+    homes_taken_ = waiting_ = taken_ = 0;
+    level_ = tree_.levels - 1;
+    first_child_ = 0;
+    rank_ = lane_in_warp() == 0 ? lowest<T>() : highest<T>();
+  }
+  TILEFOLD_DEVICE TILEFOLD_INLINE bool has_target() const { return target_position < tree_.targets; }
+
+  /// For this lane's target. A bar never rises.
+  TILEFOLD_DEVICE TILEFOLD_INLINE void lower_bar(T bar) {
+    own_bar_ = lesser(own_bar_, bar);
+    const T highest_bar = greatest_of_lanes(own_bar_);
+    if (highest_bar == bar_) return;
+    bar_ = highest_bar;
+    find_reach();
+  }
+  TILEFOLD_DEVICE TILEFOLD_INLINE T own_bar() const { return own_bar_; }
+  TILEFOLD_DEVICE TILEFOLD_INLINE bool is_open() const { return bar_ == open_bar<T>; }
+
+  /// Finds the next tile of sources, and returns their number: 32, or fewer at the end.
+  TILEFOLD_DEVICE TILEFOLD_INLINE int next_tile() {
+    const int lane = lane_in_warp();
+    __syncwarp();
+    if (waiting_ -= taken_; lane < waiting_) queue_[lane] = queue_[warp_lanes + lane];
+    __syncwarp();
+    for (unsigned leaf = 0; waiting_ < warp_lanes && next_leaf(leaf);) {
+      const unsigned position = leaf * warp_lanes + lane;
+      bool matters = position < tree_.sources;
+      if constexpr (has_metric) matters &= around.may_reach(offsets_at(position));
+      const unsigned lanes = lanes_where(matters);
+      if (matters) queue_[waiting_ + __popc(lanes & ((1U << lane) - 1))] = position;
+      waiting_ += __popc(lanes);
+    }
+    __syncwarp();
+    return taken_ = lesser(waiting_, int{warp_lanes});
+  }
+  /// Of the tile's sources in the sorted order. Past its end, this gives the last.
+  TILEFOLD_DEVICE TILEFOLD_INLINE unsigned position(int k) const {
+    return queue_[lesser(k, taken_ - 1)];
+  }
+  /// Of a full tile.
+  TILEFOLD_DEVICE TILEFOLD_INLINE const unsigned* positions() const { return queue_; }
+  TILEFOLD_DEVICE TILEFOLD_INLINE auto offsets_at(unsigned position) const {
+    return around.offsets_of(space_, shared, fetched(tree_.place<Space>(position)).value);
+  }
+
+  /// How many of the lanes' leaves the search would take, with its bars as they are.
+  TILEFOLD_DEVICE TILEFOLD_INLINE int count_wanted(unsigned leaf) const {
+    int count = 0;
+    for (unsigned lanes = lanes_where(rank_of(0, leaf) <= bar_); lanes != 0; lanes &= lanes - 1)
+      count += is_wanted(0, from_lane(leaf, lowest_lane(lanes))) ? 1 : 0;
+    return count;
+  }
+
+ private:
+  TILEFOLD_DEVICE TILEFOLD_INLINE auto box_at(int level, unsigned node) const {
+    return fetched(tree_.box<Space>(level, node)).value;
+  }
+  TILEFOLD_DEVICE TILEFOLD_INLINE T rank_of(int level, unsigned node) const {
+    const unsigned own = leaf_ >> leaf_bits * level;
+    const bool is_left_out = node >= tree_.nodes_in(level) || (Space::order > 0 && node < own) ||
+                             (Space::order < 0 && node > own) ||
+                             (has_bars && level == 0 && node + 1 - home_ < home_leaves);
+    return is_left_out ? highest<T>() : space_.rank(shared, box_, box_at(level, node));
+  }
+
+  /// The box of scattered targets holds much that is near none of them, so each has its say.
+  TILEFOLD_DEVICE TILEFOLD_INLINE bool is_wanted(int level, unsigned node) const {
+    if (is_compact_ && level == 0) return true;
+    return any_lane(space_.rank(shared, own_box_, box_at(level, node)) <= own_bar_);
+  }
+
+  /// The child that comes next, or -1. Where bars can fall, that is the most promising.
+  TILEFOLD_DEVICE TILEFOLD_INLINE int next_child() const {
+    if constexpr (has_bars) {
+      const T least = -greatest_of_lanes(-rank_);
+      return least <= bar_ ? lowest_lane(lanes_where(rank_ == least)) : -1;
+    }
+    return lowest_lane(lanes_where(rank_ <= bar_));
+  }
+
+  TILEFOLD_DEVICE TILEFOLD_INLINE bool next_leaf(unsigned& node) {
+    while (homes_taken_ < home_leaves) {
+      node = homes_taken_ == 2 ? home_ - 1 : home_ + homes_taken_;
+      ++homes_taken_;
+      if (node < tree_.nodes_in(0)) return true;
+    }
+    for (;;) {
+      const int child = next_child();
+      if (child < 0) {
+        if (level_ + 1 == tree_.levels) return false;
+        rank_ = ranks_above_[++level_];
+        first_child_ = first_child_ >> 2 * leaf_bits << leaf_bits;
+        continue;
+      }
+      if (lane_in_warp() == child) rank_ = highest<T>();
+      node = first_child_ + child;
+      if (!is_wanted(level_, node)) continue;
+      if (level_ == 0) return true;
+      ranks_above_[level_--] = rank_;
+      first_child_ = node << leaf_bits;
+      rank_ = rank_of(level_, first_child_ + lane_in_warp());
+    }
+  }
+
+  /// The least distance that rules out every source. Lanes try 32 at a time, which settles five bits
+  /// of the float in each round.
+  TILEFOLD_DEVICE TILEFOLD_INLINE void find_reach() {
+    if constexpr (has_metric) {
+      const auto all = box_at(tree_.levels - 1, 0);
+      unsigned below = 0;
+      TILEFOLD_ROLLED
+      for (unsigned step = 1U << 26U; step >= 1U << 16U; step /= warp_lanes) {
+        const unsigned bits = lesser(below + (lane_in_warp() + 1) * step, bit_cast<unsigned>(0x1p50F));
+        const auto distance = bit_cast<float>(bits);
+        const int first =
+            lowest_lane(lanes_where(space_.rank_beyond(shared, box_, all, distance) > bar_));
+        if (first < 0) return void(around.reach = highest<float>());
+        around.reach = from_lane(distance, first);
+        below += first * step;
+      }
+      constexpr bool shares_reach = Space::aim != goal::least && Space::aim != goal::greatest;
+      is_compact_ = shares_reach && around.square_of(around.half) < 4 * around.square_reach();
+    }
+  }
+
+  const Space& space_;
+  const box_tree& tree_;
+  unsigned* queue_;
+  typename Space::target_box own_box_, box_;
+  T own_bar_, bar_;
+  bool is_compact_;
+  unsigned leaf_, home_ = 0;
+  int homes_taken_, waiting_, taken_;
+  // Each lane has the rank of one child at each level on the way down, or infinity once it is taken.
+  int level_;
+  unsigned first_child_;
+  T rank_;
+  T* ranks_above_;
+};
+
+}  // namespace tilefold::detail

@@ -1,0 +1,119 @@
+// The launch sequences that build a tree of boxes, and take a job's pairs through it.
+#pragma once
+
+#include "../kernels/near_survey.hpp"
+#include "../kernels/near_walk.hpp"
+#include "../kernels/tree_building.hpp"
+#include "primitives.hpp"
+
+namespace tilefold::detail {
+
+/// What the host knows of a call's space, whose types it may not have.
+struct near_shape {
+  index_t targets, sources;  // from 1 to 2^31 each
+  int scalar_bytes, axes, measures, cell_bytes;
+  bool has_metric, has_bars;
+  bool shares_points;  // whether targets and sources have the same places
+  double tolerance = 0;
+  bool is_forced = false;  // whether to take the tree whatever the data is
+};
+
+/// A key has room for 4096 cells to each point, so that clumps are resolved. CUB sorts eight bits in
+/// a pass.
+inline key_layout plan_keys(const near_shape& shape, const device_facts& device) {
+  constexpr int most_bits_of_axis = 24;
+  const auto index_bits = static_cast<int>(
+      std::bit_width(static_cast<sort_key>(greater(shape.targets, shape.sources) - 1)));
+  const int above = batch_bits(device) + (shape.shares_points ? 0 : 1);
+  const auto sorted_bits = static_cast<int>(round_up(index_bits + 11 + above, 8));
+  return {{},
+          lesser(lesser(lesser(sorted_bits, 64 - index_bits) - above, most_bits_of_axis * shape.axes),
+                 64 - shape.axes),
+          index_bits};
+}
+
+/// It also clears `votes`.
+template <class Launcher, class Space>
+box_tree build_tree(Launcher& launcher, const Space& space, const near_shape& shape,
+                    batch_ptr<unsigned> votes) {
+  const auto aligned_bytes = [&](int scalars) {
+    return static_cast<int>(round_up(index_t{scalars} * shape.scalar_bytes, 16));
+  };
+  const int sides = shape.shares_points ? 1 : 2;
+  box_tree tree{static_cast<unsigned>(shape.sources), static_cast<unsigned>(shape.targets)};
+  const tree_sides points{{tree.sources, tree.targets}};
+  key_layout layout = plan_keys(shape, launcher.device());
+  layout.maps =
+      take_scratch<void>(launcher, index_t{sides} * shape.axes, axis_map_scalars * shape.scalar_bytes);
+  launcher.run(sample_kernel{points, layout.maps, votes}, space, sides, sample_kernel::most_threads);
+
+  const index_t count = shape.sources + (sides - 1) * shape.targets;
+  batch_keys keys{take_scratch<sort_key>(launcher, count),
+                  layout.index_bits + layout.curve_bits + sides - 1};
+  run_each(launcher, make_tree_keys<Space>{space, points, layout, keys}, count);
+  keys = sort_keys(launcher, keys, count, layout.index_bits);
+  tree.keys = keys.words;
+  tree.first_target_key = (sides - 1) * tree.sources;
+  tree.index_mask = (1U << layout.index_bits) - 1;
+
+  for (index_t nodes = shape.sources; tree.levels == 0 || nodes > 1; ++tree.levels) {
+    nodes = ceil_div(nodes, warp_lanes);
+    tree.level_starts[tree.levels + 1] = tree.level_starts[tree.levels] + static_cast<unsigned>(nodes);
+  }
+  const index_t filled = index_t{tree.nodes_in(0)} * warp_lanes;
+  tree.cells = take_scratch<void>(launcher, filled, shape.cell_bytes);
+  tree.places = take_scratch<void>(launcher, shape.has_metric ? filled : 0, aligned_bytes(shape.axes));
+  tree.boxes =
+      take_scratch<void>(launcher, tree.level_starts[tree.levels], aligned_bytes(shape.measures));
+  run_each(launcher, fill_leaves<Space>{space, tree}, filled);
+  for (int level = 1; level < tree.levels; ++level)
+    run_each(launcher, fill_level<Space>{tree, level}, index_t{tree.nodes_in(level)} * warp_lanes);
+  if (shape.has_bars && !shape.shares_points) {
+    tree.homes = take_scratch<unsigned>(launcher, tree.target_leaves());
+    run_each(launcher, find_homes<Space>{space, tree, layout, keys}, tree.target_leaves());
+  }
+  return tree;
+}
+
+/// Builds a tree, and launches both `near(tree)` and `direct()`. A survey on the device lets the
+/// second run in place of the first where the tree would skip too little.
+template <class Launcher, class Space, class Job, class Near, class Direct>
+plan with_tree(Launcher& launcher, const Space& space, const near_shape& shape, const Job& job,
+               const Near& near, const Direct& direct) {
+  const batch_ptr<unsigned> votes = take_scratch<unsigned>(launcher, 1);
+  const box_tree tree = build_tree(launcher, space, shape, votes);
+  if (shape.is_forced) return near(tree);
+
+  // A pair takes up to twice as long through the tree, and longer if its warps do not fill the card.
+  using survey = survey_kernel<Space>;
+  constexpr index_t busy_warps = 12;  // on a multiprocessor
+  const double filling = static_cast<double>(tree.target_leaves() * launcher.device().batches) /
+                         static_cast<double>(busy_warps * launcher.device().multiprocessors);
+  const double most_of_each = survey::samples * lesser(filling, 1.0) / 2;
+  const unsigned warps = lesser(tree.target_leaves(), unsigned{survey::most_warps});
+  const auto most = static_cast<unsigned>(most_of_each * warps);
+  const auto most_of_one = static_cast<unsigned>(survey::samples * lesser(filling / 2, 1.0)) + 1;
+  launcher.run(survey{space, tree, shape.tolerance, votes, warps, most_of_one}, job,
+               ceil_div(index_t{warps} * warp_lanes, near_threads), near_threads);
+  const plan chosen = launcher.behind({votes, 0, most}, [&] { return near(tree); });
+  launcher.behind({votes, most + 1, highest<unsigned>()}, direct);
+  return chosen;
+}
+
+/// For a `pairs_job`.
+template <class Launcher, class Space, class Job, class Direct>
+plan run_near(Launcher& launcher, const Space& space, const near_shape& shape, const Job& job,
+              const Direct& direct) {
+  const auto near = [&](const box_tree& tree) {
+    const near_kernel<Space> kernel{space, tree, shape.tolerance};
+    plan chosen{.tile = warp_lanes,
+                .grid = ceil_div(shape.targets, near_threads),
+                .threads = near_threads};
+    launcher.describe(chosen, kernel, job);
+    launcher.run(kernel, job, chosen.grid, chosen.threads);
+    return chosen;
+  };
+  return with_tree(launcher, space, shape, job, near, direct);
+}
+
+}  // namespace tilefold::detail

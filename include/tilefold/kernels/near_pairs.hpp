@@ -1,0 +1,159 @@
+// The kernel that folds the pairs which a tree of boxes cannot rule out. A lane takes a target.
+//
+// Beside what block/box_tree.hpp lists, its space says whether the fold `records_indices`, the
+// `cost` of a term in instructions, and the real `term_scalar` whose rounding a sum has.
+#pragma once
+
+#include "../block/group_reduce.hpp"
+#include "../block/screen.hpp"
+#include "near_reducers.hpp"
+
+namespace tilefold::detail {
+
+inline constexpr int near_threads = 128;
+
+/// The share of its size that a fold may lose, on its first try. A sum's size may yet fall.
+template <class Space>
+TILEFOLD_DEVICE TILEFOLD_INLINE double share_for(double tolerance) {
+  return greater(Space::aim == goal::sum ? tolerance / 4 : 0,
+                 rounding_share<typename Space::term_scalar>);
+}
+
+/// One warp's fold of a leaf of targets.
+template <class Space, class Job>
+class leaf_fold {
+  using T = typename Space::scalar;
+  using cell = source_cell<Space>;
+  using reducer = near_reducer<Space, fold_of<Job>>;
+  static constexpr bool has_bars = Space::aim != goal::fixed;
+  static constexpr bool may_screen = !has_bars && Space::metric_axes > 0 && Space::cost >= 16;
+  /// Terms that are computed together.
+  static constexpr int batch = power_of_two_below(
+      lesser(256 / Space::cost, 64 / bytes_of<value_of<fold_of<Job>>>), 8);
+
+ public:
+  struct shared_storage {
+    source_queue queue;
+    union {
+      shared_array<cell, warp_lanes> cells;
+      choose<may_screen, typename screen<Space>::storage, char> screened;
+    };
+  };
+  tree_search<Space> search;
+
+  TILEFOLD_DEVICE TILEFOLD_INLINE leaf_fold(const Space& space, const box_tree& tree, const Job& job,
+                                            typename tree_search<Space>::stack& ranks,
+                                            typename reducer::storage& totals)
+      : search(space, tree, storage().queue, ranks),
+        space_(space),
+        tree_(tree),
+        job_(job),
+        totals_(totals) {}
+
+  /// A sum may lose `share` of its size to the pairs that are skipped.
+  TILEFOLD_DEVICE TILEFOLD_INLINE void start(unsigned leaf, double share) {
+    search.start(leaf);
+    target_ = job_.targets[search.target_index];
+    reducer_.start(job_.fold, totals_);
+    share_of_term_ = share / tree_.sources;
+  }
+
+  /// False if there was none left.
+  TILEFOLD_DEVICE TILEFOLD_INLINE bool add_tile() {
+    const int count = search.next_tile();
+    if (count == 0) return false;
+    cell* const cells = storage().cells.data();
+    cells[lane_in_warp()] = fetched(tree_.cell<Space>(search.position(lane_in_warp())));
+    __syncwarp();
+    reducer_.template add_tile<batch>(job_.fold, cells, count,
+                                      [&](const cell own) { return term_of(own); });
+    if constexpr (has_bars) search.lower_bar(reducer_.template bar<T>(job_.fold, share_of_term_));
+    return true;
+  }
+
+  TILEFOLD_DEVICE TILEFOLD_INLINE job_state<Job> whole() {
+    if constexpr (may_screen) {
+      if (screen<Space>::suits(space_, search, Space::cost)) return screened();
+    }
+    while (add_tile()) {
+    }
+    return reducer_.result(job_.fold);
+  }
+
+  /// Whether the sums of the leaf are within `tolerance` of their norm, in each component, even if
+  /// every source was skipped at the bar. Only sums that cancel can fail.
+  TILEFOLD_DEVICE TILEFOLD_INLINE bool keeps(double tolerance, const job_state<Job>& sums) const {
+    const double lost = search.is_open() ? 0 : static_cast<double>(search.own_bar()) * tree_.sources;
+    // In a unit that keeps the squares in range.
+    const double unit = greatest_of_lanes(-lost);
+    bool holds = true;
+    repeat<components_of<job_state<Job>>>([&](int c) {
+      const double allowed = component(sums, c) / unit * tolerance / (1 + tolerance);
+      const double spare = search.has_target() ? allowed * allowed - lost / unit * (lost / unit) : 0;
+      holds &= !(reduce_in_warp(warp_lanes, spare, sum<double>{}) < 0);
+    });
+    return holds;
+  }
+
+ private:
+  TILEFOLD_DEVICE TILEFOLD_INLINE static shared_storage& storage() {
+    __shared__ shared_array<shared_storage, near_threads / warp_lanes> of_warps;
+    return of_warps.data()[thread_in_block() / warp_lanes];
+  }
+  TILEFOLD_DEVICE TILEFOLD_INLINE auto term_of(const cell& own) const {
+    return job_.template term<on_device>(target_, space_.restored(own.value, own.index));
+  }
+
+  TILEFOLD_DEVICE TILEFOLD_INLINE job_state<Job> screened() {
+    screen<Space> hits(space_, search, storage().screened);
+    while (hits.fill()) {
+      TILEFOLD_ROLLED
+      while (hits.has_more()) {
+        const cell own = fetched(tree_.cell<Space>(hits.next()));
+        reducer_.add(job_.fold, term_of(own), own.index);
+      }
+      reducer_.count(job_.fold, screen<Space>::storage::tiles * warp_lanes);
+    }
+    return reducer_.result(job_.fold);
+  }
+
+  const Space& space_;
+  const box_tree& tree_;
+  const Job& job_;
+  typename reducer::storage& totals_;
+  typename Job::target_type target_;
+  reducer reducer_;
+  double share_of_term_;
+};
+
+template <class Space>
+struct near_kernel {
+  static constexpr const char* header = "near_pairs.hpp";
+  static constexpr const char* name = "near";
+  static constexpr int most_threads = near_threads;
+  Space space;
+  box_tree tree;
+  double tolerance;
+
+  template <class Job>
+  TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Job& job) const {
+    const auto leaf = static_cast<unsigned>(block::thread_in_grid() >> leaf_bits);
+    if (leaf >= tree.target_leaves()) return;
+    typename tree_search<Space>::stack ranks;
+    typename near_reducer<Space, fold_of<Job>>::storage totals;
+    leaf_fold<Space, Job> own(space, tree, job, ranks, totals);
+    constexpr double rounding = rounding_share<typename Space::term_scalar>;
+    double share = share_for<Space>(tolerance);
+    for (;; share = rounding) {
+      own.start(leaf, share);
+      const job_state<Job> state = own.whole();
+      if constexpr (Space::aim == goal::sum) {
+        if (share > rounding && !own.keeps(tolerance, state)) continue;
+      }
+      if (own.search.has_target()) job.finish(own.search.target_index, state);
+      return;
+    }
+  }
+};
+
+}  // namespace tilefold::detail
