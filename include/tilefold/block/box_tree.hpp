@@ -9,7 +9,8 @@
 // the constants
 //   aim                       see core/goals.hpp
 //   metric_axes               the first axes, whose distance `rank_beyond` knows; it may be 0
-//   order                     1 or -1 to take only the sources from a target's leaf on, or up to it.
+//   order                     1 or -1 to take only the sources from a target's leaf on, or up to
+//   it.
 //                             The indices that a job sees are then places in the sorted order
 // and the functions
 //   place_of_target(i), place_of_source(j), box_of_target(i), box_of_source(j)
@@ -67,7 +68,8 @@ struct box_tree {
     return static_cast<unsigned>(keys[lesser(position, sources - 1)]) & index_mask;
   }
   TILEFOLD_DEVICE TILEFOLD_INLINE unsigned target_at(unsigned position) const {
-    return static_cast<unsigned>(keys[first_target_key + lesser(position, targets - 1)]) & index_mask;
+    return static_cast<unsigned>(keys[first_target_key + lesser(position, targets - 1)]) &
+           index_mask;
   }
   template <class Space>
   TILEFOLD_DEVICE TILEFOLD_INLINE auto& cell(unsigned position) const {
@@ -88,7 +90,8 @@ template <class T>
 TILEFOLD_DEVICE TILEFOLD_INLINE T fetched(const T& stored) {
 #ifdef __CUDA_ARCH__
   vec<uint4, bytes_of<T> / 16> words;
-  repeat<words.size()>([&](int w) { words[w] = __ldg(reinterpret_cast<const uint4*>(&stored) + w); });
+  repeat<words.size()>(
+      [&](int w) { words[w] = __ldg(reinterpret_cast<const uint4*>(&stored) + w); });
   return detail::bit_cast<T>(words);
 #else
   return stored;

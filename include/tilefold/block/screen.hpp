@@ -41,7 +41,8 @@ class screen {
                         static_cast<float>(cost);
   }
 
-  TILEFOLD_DEVICE TILEFOLD_INLINE screen(const Space& space, tree_search<Space>& search, storage& own)
+  TILEFOLD_DEVICE TILEFOLD_INLINE screen(const Space& space, tree_search<Space>& search,
+                                         storage& own)
       : search_(search), storage_(own) {
     const area& around = search.around;
     const auto target =

@@ -14,8 +14,8 @@ struct alignas(16) source_queue {
   unsigned positions[2 * warp_lanes];
 };
 
-/// The box around a leaf's targets along the metric's axes, and how far from it a source can matter.
-/// Offsets from its centre are float32, whatever the places are.
+/// The box around a leaf's targets along the metric's axes, and how far from it a source can
+/// matter. Offsets from its centre are float32, whatever the places are.
 template <class Space>
 struct neighbourhood {
   static constexpr int axes = greater(Space::metric_axes, 1);
@@ -35,8 +35,8 @@ struct neighbourhood {
   }
   /// By the nearest image.
   template <class Shared>
-  TILEFOLD_DEVICE TILEFOLD_INLINE offsets offsets_of(const Space& space, const Shared& shared,
-                                                     const typename Space::place_type& place) const {
+  TILEFOLD_DEVICE TILEFOLD_INLINE offsets offsets_of(
+      const Space& space, const Shared& shared, const typename Space::place_type& place) const {
     offsets own;
     repeat<axes>([&](int c) {
       T apart = place[c] - centre[c];
@@ -46,7 +46,9 @@ struct neighbourhood {
     return own;
   }
   /// With room for the rounding of a square distance.
-  TILEFOLD_DEVICE TILEFOLD_INLINE float square_reach() const { return reach * reach * (1 + 0x1p-18F); }
+  TILEFOLD_DEVICE TILEFOLD_INLINE float square_reach() const {
+    return reach * reach * (1 + 0x1p-18F) + 0x1p-120F;
+  }
   TILEFOLD_DEVICE TILEFOLD_INLINE bool may_reach(const offsets& source) const {
     const offsets gaps =
         each([](float at, float side) { return scalar::maximum(scalar::abs(at) - side, 0.0F); },
@@ -78,7 +80,11 @@ class tree_search {
 
   TILEFOLD_DEVICE TILEFOLD_INLINE tree_search(const Space& space, const box_tree& tree,
                                               source_queue& queue, stack& ranks)
-      : shared(space.shared()), space_(space), tree_(tree), queue_(queue.positions), ranks_above_(ranks) {}
+      : shared(space.shared()),
+        space_(space),
+        tree_(tree),
+        queue_(queue.positions),
+        ranks_above_(ranks) {}
 
   TILEFOLD_DEVICE TILEFOLD_INLINE void start(unsigned leaf) {
     leaf_ = leaf;
@@ -96,7 +102,9 @@ class tree_search {
     first_child_ = 0;
     rank_ = lane_in_warp() == 0 ? lowest<T>() : highest<T>();
   }
-  TILEFOLD_DEVICE TILEFOLD_INLINE bool has_target() const { return target_position < tree_.targets; }
+  TILEFOLD_DEVICE TILEFOLD_INLINE bool has_target() const {
+    return target_position < tree_.targets;
+  }
 
   /// For this lane's target. A bar never rises.
   TILEFOLD_DEVICE TILEFOLD_INLINE void lower_bar(T bar) {
@@ -195,15 +203,16 @@ class tree_search {
     }
   }
 
-  /// The least distance that rules out every source. Lanes try 32 at a time, which settles five bits
-  /// of the float in each round.
+  /// The least distance that rules out every source. Lanes try 32 at a time, which settles five
+  /// bits of the float in each round.
   TILEFOLD_DEVICE TILEFOLD_INLINE void find_reach() {
     if constexpr (has_metric) {
       const auto all = box_at(tree_.levels - 1, 0);
       unsigned below = 0;
       TILEFOLD_ROLLED
       for (unsigned step = 1U << 26U; step >= 1U << 16U; step /= warp_lanes) {
-        const unsigned bits = lesser(below + (lane_in_warp() + 1) * step, bit_cast<unsigned>(0x1p50F));
+        const unsigned bits =
+            lesser(below + (lane_in_warp() + 1) * step, bit_cast<unsigned>(0x1p50F));
         const auto distance = bit_cast<float>(bits);
         const int first =
             lowest_lane(lanes_where(space_.rank_beyond(shared, box_, all, distance) > bar_));
@@ -224,7 +233,8 @@ class tree_search {
   bool is_compact_;
   unsigned leaf_, home_ = 0;
   int homes_taken_, waiting_, taken_;
-  // Each lane has the rank of one child at each level on the way down, or infinity once it is taken.
+  // Each lane has the rank of one child at each level on the way down, or infinity once it is
+  // taken.
   int level_;
   unsigned first_child_;
   T rank_;

@@ -159,8 +159,8 @@ class basic_launcher : public stream_launcher, public Kernels {
     if constexpr (requires { this->template expect<Kernel, Job>(); })
       this->template expect<Kernel, Job>();
     if (dry()) return;
-    start(this->template entry<Kernel, Job>(), {kernel, job, device().batches, entrance()}, grid, threads,
-          shared_bytes);
+    start(this->template entry<Kernel, Job>(), {kernel, job, device().batches, entrance()}, grid,
+          threads, shared_bytes);
   }
 };
 

@@ -18,18 +18,19 @@ struct near_shape {
   bool is_forced = false;  // whether to take the tree whatever the data is
 };
 
-/// A key has room for 4096 cells to each point, so that clumps are resolved. CUB sorts eight bits in
-/// a pass.
+/// A key has room for 4096 cells to each point, so that clumps are resolved. CUB sorts eight bits
+/// in a pass.
 inline key_layout plan_keys(const near_shape& shape, const device_facts& device) {
   constexpr int most_bits_of_axis = 24;
   const auto index_bits = static_cast<int>(
       std::bit_width(static_cast<sort_key>(greater(shape.targets, shape.sources) - 1)));
   const int above = batch_bits(device) + (shape.shares_points ? 0 : 1);
   const auto sorted_bits = static_cast<int>(round_up(index_bits + 11 + above, 8));
-  return {{},
-          lesser(lesser(lesser(sorted_bits, 64 - index_bits) - above, most_bits_of_axis * shape.axes),
-                 64 - shape.axes),
-          index_bits};
+  return {
+      {},
+      lesser(lesser(lesser(sorted_bits, 64 - index_bits) - above, most_bits_of_axis * shape.axes),
+             64 - shape.axes),
+      index_bits};
 }
 
 /// It also clears `votes`.
@@ -43,9 +44,10 @@ box_tree build_tree(Launcher& launcher, const Space& space, const near_shape& sh
   box_tree tree{static_cast<unsigned>(shape.sources), static_cast<unsigned>(shape.targets)};
   const tree_sides points{{tree.sources, tree.targets}};
   key_layout layout = plan_keys(shape, launcher.device());
-  layout.maps =
-      take_scratch<void>(launcher, index_t{sides} * shape.axes, axis_map_scalars * shape.scalar_bytes);
-  launcher.run(sample_kernel{points, layout.maps, votes}, space, sides, sample_kernel::most_threads);
+  layout.maps = take_scratch<void>(launcher, index_t{sides} * shape.axes,
+                                   axis_map_scalars * shape.scalar_bytes);
+  launcher.run(sample_kernel{points, layout.maps, votes}, space, sides,
+               sample_kernel::most_threads);
 
   const index_t count = shape.sources + (sides - 1) * shape.targets;
   batch_keys keys{take_scratch<sort_key>(launcher, count),
@@ -58,11 +60,13 @@ box_tree build_tree(Launcher& launcher, const Space& space, const near_shape& sh
 
   for (index_t nodes = shape.sources; tree.levels == 0 || nodes > 1; ++tree.levels) {
     nodes = ceil_div(nodes, warp_lanes);
-    tree.level_starts[tree.levels + 1] = tree.level_starts[tree.levels] + static_cast<unsigned>(nodes);
+    tree.level_starts[tree.levels + 1] =
+        tree.level_starts[tree.levels] + static_cast<unsigned>(nodes);
   }
   const index_t filled = index_t{tree.nodes_in(0)} * warp_lanes;
   tree.cells = take_scratch<void>(launcher, filled, shape.cell_bytes);
-  tree.places = take_scratch<void>(launcher, shape.has_metric ? filled : 0, aligned_bytes(shape.axes));
+  tree.places =
+      take_scratch<void>(launcher, shape.has_metric ? filled : 0, aligned_bytes(shape.axes));
   tree.boxes =
       take_scratch<void>(launcher, tree.level_starts[tree.levels], aligned_bytes(shape.measures));
   run_each(launcher, fill_leaves<Space>{space, tree}, filled);
@@ -84,7 +88,8 @@ plan with_tree(Launcher& launcher, const Space& space, const near_shape& shape, 
   const box_tree tree = build_tree(launcher, space, shape, votes);
   if (shape.is_forced) return near(tree);
 
-  // A pair takes up to twice as long through the tree, and longer if its warps do not fill the card.
+  // A pair takes up to twice as long through the tree, and longer if its warps do not fill the
+  // card.
   using survey = survey_kernel<Space>;
   constexpr index_t busy_warps = 12;  // on a multiprocessor
   const double filling = static_cast<double>(tree.target_leaves() * launcher.device().batches) /
@@ -106,9 +111,8 @@ plan run_near(Launcher& launcher, const Space& space, const near_shape& shape, c
               const Direct& direct) {
   const auto near = [&](const box_tree& tree) {
     const near_kernel<Space> kernel{space, tree, shape.tolerance};
-    plan chosen{.tile = warp_lanes,
-                .grid = ceil_div(shape.targets, near_threads),
-                .threads = near_threads};
+    plan chosen{
+        .tile = warp_lanes, .grid = ceil_div(shape.targets, near_threads), .threads = near_threads};
     launcher.describe(chosen, kernel, job);
     launcher.run(kernel, job, chosen.grid, chosen.threads);
     return chosen;

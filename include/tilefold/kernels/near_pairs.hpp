@@ -28,8 +28,8 @@ class leaf_fold {
   static constexpr bool has_bars = Space::aim != goal::fixed;
   static constexpr bool may_screen = !has_bars && Space::metric_axes > 0 && Space::cost >= 16;
   /// Terms that are computed together.
-  static constexpr int batch = power_of_two_below(
-      lesser(256 / Space::cost, 64 / bytes_of<value_of<fold_of<Job>>>), 8);
+  static constexpr int batch =
+      power_of_two_below(lesser(256 / Space::cost, 64 / bytes_of<value_of<fold_of<Job>>>), 8);
 
  public:
   struct shared_storage {
@@ -41,7 +41,8 @@ class leaf_fold {
   };
   tree_search<Space> search;
 
-  TILEFOLD_DEVICE TILEFOLD_INLINE leaf_fold(const Space& space, const box_tree& tree, const Job& job,
+  TILEFOLD_DEVICE TILEFOLD_INLINE leaf_fold(const Space& space, const box_tree& tree,
+                                            const Job& job,
                                             typename tree_search<Space>::stack& ranks,
                                             typename reducer::storage& totals)
       : search(space, tree, storage().queue, ranks),
@@ -83,13 +84,15 @@ class leaf_fold {
   /// Whether the sums of the leaf are within `tolerance` of their norm, in each component, even if
   /// every source was skipped at the bar. Only sums that cancel can fail.
   TILEFOLD_DEVICE TILEFOLD_INLINE bool keeps(double tolerance, const job_state<Job>& sums) const {
-    const double lost = search.is_open() ? 0 : static_cast<double>(search.own_bar()) * tree_.sources;
+    const double lost =
+        search.is_open() ? 0 : static_cast<double>(search.own_bar()) * tree_.sources;
     // In a unit that keeps the squares in range.
     const double unit = greatest_of_lanes(-lost);
     bool holds = true;
     repeat<components_of<job_state<Job>>>([&](int c) {
       const double allowed = component(sums, c) / unit * tolerance / (1 + tolerance);
-      const double spare = search.has_target() ? allowed * allowed - lost / unit * (lost / unit) : 0;
+      const double spare =
+          search.has_target() ? allowed * allowed - lost / unit * (lost / unit) : 0;
       holds &= !(reduce_in_warp(warp_lanes, spare, sum<double>{}) < 0);
     });
     return holds;

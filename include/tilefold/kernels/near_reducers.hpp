@@ -69,8 +69,8 @@ struct near_adder {
   }
 };
 
-/// Keeps the best terms in order, ties by index. A tile is first screened against the worst of them,
-/// and lanes then insert what is left together.
+/// Keeps the best terms in order, ties by index. A tile is first screened against the worst of
+/// them, and lanes then insert what is left together.
 template <class Fold, goal Aim>
 struct near_keeper {
   using value = value_of<Fold>;
@@ -144,8 +144,8 @@ struct near_keeper {
 };
 
 template <class Space, class Fold>
-using near_reducer = choose<Space::aim == goal::least || Space::aim == goal::greatest,
-                            near_keeper<Fold, Space::aim>,
-                            near_adder<Fold, Space::aim, Space::records_indices>>;
+using near_reducer =
+    choose<Space::aim == goal::least || Space::aim == goal::greatest, near_keeper<Fold, Space::aim>,
+           near_adder<Fold, Space::aim, Space::records_indices>>;
 
 }  // namespace tilefold::detail

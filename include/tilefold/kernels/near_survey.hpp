@@ -5,7 +5,8 @@
 
 namespace tilefold::detail {
 
-/// Each warp takes a leaf of targets, and votes once for each sampled leaf of sources that it wants.
+/// Each warp takes a leaf of targets, and votes once for each sampled leaf of sources that it
+/// wants.
 template <class Space>
 struct survey_kernel {
   static constexpr const char* header = "near_survey.hpp";

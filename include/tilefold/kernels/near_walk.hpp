@@ -6,8 +6,8 @@
 
 namespace tilefold::detail {
 
-/// A walk, as block/walks.hpp defines one. Warps take the leaves of targets in turn. Where the space
-/// has an order, `renumbered(target, position)` gives a target that index.
+/// A walk, as block/walks.hpp defines one. Warps take the leaves of targets in turn. Where the
+/// space has an order, `renumbered(target, position)` gives a target that index.
 template <class Space>
 struct near_walk {
   static constexpr const char* header = "near_walk.hpp";
@@ -34,7 +34,8 @@ struct near_walk {
         if (!has_started) {
           search.start(leaf);
           auto target = pairs.outer[search.target_index];
-          if constexpr (Space::order != 0) target = space.renumbered(target, search.target_position);
+          if constexpr (Space::order != 0)
+            target = space.renumbered(target, search.target_position);
           repeat<slots>([&](int slot) { get<0>(batch[slot]) = target; });
         }
         const int count = search.next_tile();

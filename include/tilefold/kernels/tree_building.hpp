@@ -45,7 +45,7 @@ struct sample_kernel {
   static constexpr const char* name = "sample";
   static constexpr int most_threads = axis_map<float>::samples;
   tree_sides sides;
-  batch_ptr<void> maps;  // for each side and axis
+  batch_ptr<void> maps;       // for each side and axis
   batch_ptr<unsigned> votes;  // which it clears
 
   template <class Space>
@@ -191,11 +191,11 @@ struct find_homes {
   batch_keys keys;
 
   TILEFOLD_DEVICE void operator()(index_t leaf) const {
-    const unsigned middle = tree.target_at(static_cast<unsigned>(leaf * warp_lanes + warp_lanes / 2));
+    const unsigned middle =
+        tree.target_at(static_cast<unsigned>(leaf * warp_lanes + warp_lanes / 2));
     const sort_key key = layout.key_of(0, space.place_of_target(middle));
-    tree.homes[leaf] = last_that_holds(0U, tree.nodes_in(0), [&](unsigned own) {
-      return keys[index_t{own} * warp_lanes] <= key;
-    });
+    tree.homes[leaf] = last_that_holds(
+        0U, tree.nodes_in(0), [&](unsigned own) { return keys[index_t{own} * warp_lanes] <= key; });
   }
 };
 

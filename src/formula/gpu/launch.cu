@@ -197,8 +197,8 @@ class job_maker {
         !job_.is_box() && !privately && !exactly)
       return direct();  // a sort takes a key for every pair
     const auto near = [&](const box_tree& tree) {
-      return scatter(launcher,
-                     near_items<along_i<code>, along_j<code>, space_of<code>>{all, {space(), tree}});
+      return scatter(
+          launcher, near_items<along_i<code>, along_j<code>, space_of<code>>{all, {space(), tree}});
     };
     return with_tree(launcher, space(), tree_shape(), unchanged{}, near, direct);
   }

@@ -40,34 +40,39 @@ class space_writer {
     for (const id n : all) list += (list.empty() ? "" : ", ") + spell(n);
     return list;
   }
-  void write_function(const std::string& type, const std::string& name, const std::string& parameters,
-                      const std::string& statements, const std::string& returned) {
+  void write_function(const std::string& type, const std::string& name,
+                      const std::string& parameters, const std::string& statements,
+                      const std::string& returned) {
     text_ += function_text("TILEFOLD_INLINE", type, name, parameters, statements, returned);
   }
 
   void write_constants() {
     const auto constant = [&](const char* type, const char* name, index_t value) {
-      text_ += joined("  static constexpr auto ", name, " = ", type, "(", std::to_string(value), ");\n");
+      text_ +=
+          joined("  static constexpr auto ", name, " = ", type, "(", std::to_string(value), ");\n");
     };
     const std::vector<id> in_loop =
         nodes_.split(schedule_.roots, [&](id n) { return nodes_[n].indices() <= on_j; }).computed;
-    text_ += joined("  using scalar = ", spelling_of(near_.type), ";\n  using term_scalar = ",
-                    spelling_of(greater(job_.term_kind(), kind::float32)),
-                    ";\n  using place_type = ", vector_of(near_.periods), ";\n");
+    text_ +=
+        joined("  using scalar = ", spelling_of(near_.type),
+               ";\n  using term_scalar = ", spelling_of(greater(job_.term_kind(), kind::float32)),
+               ";\n  using place_type = ", vector_of(near_.periods), ";\n");
     constant("goal", "aim", static_cast<index_t>(near_.aim));
     constant("int", "metric_axes", near_.metric_axes);
     constant("int", "order", near_.is_symmetric ? job_.order : 0);
     constant("int", "cost", nodes_.cost_of(in_loop) + job_.components());
     constant("bool", "records_indices", job_.gives_indices() || job_.keep > 0 ? 1 : 0);
-    constant("bool", "is_periodic", std::ranges::count(near_.periods, no_node) < near_.axes() ? 1 : 0);
+    constant("bool", "is_periodic",
+             std::ranges::count(near_.periods, no_node) < near_.axes() ? 1 : 0);
   }
 
   void write_vector(const std::string& type, const std::string& name, id index,
                     const std::vector<id>& scalars) {
     writer::names known{{index, "at"}};
     const std::string statements = out_.statements(scalars, known);
-    write_function(type, name, ", index_t at", statements,
-                   "{{" + listed(scalars, [&](id n) { return "scalar(" + known.at(n) + ")"; }) + "}}");
+    write_function(type, name, ", index_t at", statements, "{{" + listed(scalars, [&](id n) {
+                                                             return "scalar(" + known.at(n) + ")";
+                                                           }) + "}}");
   }
 
   /// A cell has its source's index anyway, in half the bytes.
@@ -83,11 +88,11 @@ class space_writer {
       const std::string list = listed(is_target ? schedule_.held.of_i : schedule_.held.of_j,
                                       [&](id n) { return n == index ? "index_t{at}" : member(n); });
       write_function(is_target ? "of_i" : "of_j", is_target ? "renumbered" : "restored",
-                     joined(", const ", is_target ? "of_i" : "stored_type", "& own, unsigned at"), "",
-                     "{" + list + "}");
+                     joined(", const ", is_target ? "of_i" : "stored_type", "& own, unsigned at"),
+                     "", "{" + list + "}");
     }
-    cell_bytes =
-        static_cast<int>(round_up(layout{}.add(out_.layout_of(held)).add(layout::of(4)).size(), 16));
+    cell_bytes = static_cast<int>(
+        round_up(layout{}.add(out_.layout_of(held)).add(layout::of(4)).size(), 16));
     text_ += joined("  static_assert(round_up(round_up(sizeof(stored_type), 4) + 4, 16) == ",
                     std::to_string(cell_bytes), ");\n");
   }
@@ -137,13 +142,15 @@ class space_writer {
              joined(index == index_i ? "targets[" : "sources[", std::to_string(k), "]"));
     }
     if (near_.distance != no_node) give(near_.distance, "distance");
-    const std::string statements = out_.statements(std::array{bounds.may_matter, bounds.rank}, known);
-    const std::string rank = bounds.rank == no_node
-                                 ? "0"
-                                 : "lesser<scalar>(" + known.at(bounds.rank) + ", open_bar<scalar>)";
+    const std::string statements =
+        out_.statements(std::array{bounds.may_matter, bounds.rank}, known);
+    const std::string rank =
+        bounds.rank == no_node ? "0"
+                               : "lesser<scalar>(" + known.at(bounds.rank) + ", open_bar<scalar>)";
     write_function(
         "scalar", name,
-        joined(", const shared_type& both, const target_box& targets, const source_box& sources", more),
+        joined(", const shared_type& both, const target_box& targets, const source_box& sources",
+               more),
         statements, joined(known.at(bounds.may_matter), " ? ", rank, " : highest<scalar>()"));
   }
 

@@ -43,7 +43,8 @@ const char* gpu_obstacle_to_tree(const typed_call& job, const gpu_schedule& sche
   if (job.items() * job.item_cost() < 4 * (launches_cost / batches + points * point_cost) &&
       job.method != method_kind::tree)
     return "there are too few pairs to repay a tree";
-  if ((job.rows + job.columns) * job.batches > highest<int>() || job.items() == 0 || job.batches == 0)
+  if ((job.rows + job.columns) * job.batches > highest<int>() || job.items() == 0 ||
+      job.batches == 0)
     return "a tree on the GPU sorts from 1 to 2^31 points";
   if (schedule.reads_matrix) return "the formula reads an element for each pair";
   if (has_block_lists(job)) return "a tree on the GPU keeps at most 64 scalars";

@@ -235,8 +235,7 @@ class pruner {
   void find_boxes() {
     std::vector<id> reals{made_.bounds.rank};
     for (const id n : needed_by({made_.bounds.may_matter, made_.bounds.rank,
-                                 made_.bounds_beyond.may_matter,
-                                 made_.bounds_beyond.rank})) {
+                                 made_.bounds_beyond.may_matter, made_.bounds_beyond.rank})) {
       if (!nodes_[n].is(op::given) || n == made_.distance) continue;
       made_.boxes[nodes_[n].indices() == on_i ? index_i : index_j].push_back(n);
       reals.push_back(n);

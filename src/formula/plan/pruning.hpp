@@ -11,8 +11,8 @@ namespace tilefold::detail::engine {
 
 /// What the pairs between two boxes can do. Both nodes read the boxes through `given` nodes.
 struct pair_bounds {
-  id may_matter = no_node;      // a condition
-  id rank = no_node;  // below that of each pair, and never NaN: see core/goals.hpp
+  id may_matter = no_node;  // a condition
+  id rank = no_node;        // below that of each pair, and never NaN: see core/goals.hpp
 };
 
 struct pruning {

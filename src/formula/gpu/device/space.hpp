@@ -13,10 +13,10 @@ struct space_of : Code::space {
   using own = typename Code::space;
   arguments given;
 
-#define TILEFOLD_FORWARD(name)                                         \
-  template <class... T>                                                \
+#define TILEFOLD_FORWARD(name)                                        \
+  template <class... T>                                               \
   TILEFOLD_DEVICE TILEFOLD_INLINE auto name(const T&... rest) const { \
-    return own::name(given, rest...);                                  \
+    return own::name(given, rest...);                                 \
   }
   TILEFOLD_FORWARD(place_of_target)
   TILEFOLD_FORWARD(place_of_source)

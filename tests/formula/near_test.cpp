@@ -1,0 +1,57 @@
+// Each way through a tree of boxes gives what the visit to all pairs does.
+// tests/python/near_test.py has more formulas and harder data, but cannot run in the emulator.
+#include "harness.hpp"
+
+namespace {
+
+class Near : public executor_test {
+ protected:
+  /// Three levels of boxes, and a last leaf that is not full.
+  static constexpr index_t count = 1100;
+  floats p = random_reals(3 * count, 1), q = random_reals(3 * 70, 2), w = random_reals(count, 3);
+  floats box{2, 2, inf};
+
+  formula::data data() {
+    return {{"p", shaped(p, {count, 3})}, {"q", shaped(q, {70, 3})}, {"w", w}, {"box", box}};
+  }
+  void expect_as_direct(std::string_view text, formula::reduce_options options, double tolerance) {
+    options.method = "tree";
+    const std::vector<result> got = reduced_all(text, data(), options);
+    options.method = "direct";
+    options.tol = {};
+    const std::vector<result> wanted = reduced_all(text, data(), options);
+    for (std::size_t k = 0; k < got.size(); ++k)
+      EXPECT_TRUE(holds(got[k], wanted[k].values, tolerance)) << text;
+  }
+};
+
+TEST_F(Near, SumsWithinACutoffInAPeriodicBox) {
+  p[0] += 6;
+  p[4] = NAN;
+  p[8] = 1e30F;
+  expect_as_direct(
+      "w[j] * d / (1 + r)**3",
+      {.where = "i != j and r < 0.25", .let = "d = wrap(p[i] - p[j], box); r = norm(d)"}, 1e-6);
+}
+
+TEST_F(Near, KeepsTheNearestAndBreaksTiesByIndex) {
+  for (floats* points : {&p, &q}) {
+    for (float& x : *points) x = std::round(6 * x);
+  }
+  expect_as_direct("sqdist(q[i], p[j])",
+                   {.fold = {"min", "argmin"}, .where = "w[j] > 0", .keep = 5}, 0);
+}
+
+TEST_F(Near, SkipsWhatIsTooSmallToMatter) {
+  expect_as_direct("w[j] * exp(-200 * sqdist(q[i], p[j]))", {.tol = 1e-4}, 1e-4);
+}
+
+TEST_F(Near, CountsEachPairOnce) {
+  formula::histogram_options options{.bins = 7, .range = {0, 0.3}, .where = "i < j"};
+  const result got = binned("dist(p[i], p[j])", data(), (options.method = "tree", options));
+  options.method = "direct";
+  EXPECT_TRUE(holds(got, binned("dist(p[i], p[j])", data(), options).values));
+  EXPECT_GT(got.values.back(), 0);
+}
+
+}  // namespace
