@@ -4,7 +4,7 @@
 
 Most parts need PyTorch. `cpu` also needs SciPy and Numba, and `functions` SciPy. `fitting` and
 `solving` need pykeops, and `gpu` that, JAX and CuPy. `ring` needs mpirun and mpi4py, and on a GPU
-CuPy.
+CuPy. `near-cpu` needs SciPy, vesin, Corrfunc and pykdtree.
 """
 
 import argparse
@@ -13,9 +13,9 @@ import sys
 
 import tilefold as tf
 
-ANYWHERE = ("cpu", "folds", "functions", "language", "spellings", "ring")
+ANYWHERE = ("cpu", "folds", "functions", "language", "spellings", "ring", "near-cpu")
 ON_A_GPU = ("gpu", "fitting", "solving", "near", "calls", "streaming")
-PARTS = {name: name for name in ANYWHERE + ON_A_GPU} | {"cpu": "on_cpu", "gpu": "on_gpu"}
+PARTS = {name: name for name in ANYWHERE + ON_A_GPU} | {"cpu": "on_cpu", "gpu": "on_gpu", "near-cpu": "near_on_cpu"}
 
 
 def main() -> None:

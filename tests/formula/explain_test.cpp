@@ -81,10 +81,10 @@ TEST_F(Explain, ThePlanGivesItsReason) {
   const auto on_cpu = [&](const char* text, const char* method = "") {
     return report(text, {.fold = {"argmin"}, .method = method}, tf::cpu{});
   };
-  EXPECT_THAT(on_cpu("s * norm(q[j] - p[i])"), HasSubstr("algorithm: k-d tree"));
+  EXPECT_THAT(on_cpu("s * norm(q[j] - p[i])"), HasSubstr("algorithm: tree of boxes"));
   EXPECT_THAT(on_cpu("dist(p[i], q[j])", "direct"),
               HasSubstr("algorithm: direct, over all items, since method is direct"));
-  EXPECT_THAT(on_cpu("-dist(p[i], q[j])"), HasSubstr("no positive multiple"));
+  EXPECT_THAT(on_cpu("dot(p[i], q[j])"), HasSubstr("bounds a difference"));
 }
 
 TEST_F(Explain, NumbersAndLengthsAreNotInTheSource) {

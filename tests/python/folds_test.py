@@ -94,7 +94,7 @@ def test_a_tree_keeps_many():
     data = {"a": RANDOM.random((500, 2)), "b": RANDOM.random((5000, 2))}
     call = ("sqdist(a[i], b[j])", data)
     options = {"fold": "argmin", "device": "cpu"}
-    assert "algorithm: k-d tree" in tf.explain(tf.reduce, *call, keep=70, **options)
+    assert "algorithm: tree of boxes" in tf.explain(tf.reduce, *call, keep=70, **options)
     assert "keeps so many" in tf.explain(tf.reduce, *call, keep=71, **options)
     direct = tf.reduce(*call, keep=70, method="direct", **options)
     assert_array_equal(tf.reduce(*call, keep=70, **options), direct)

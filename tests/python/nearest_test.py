@@ -17,7 +17,7 @@ def clouds(dimensions=3, dtype=np.float32, targets=1100, sources=2100):
 
 
 def uses_tree(formula, data, **options):
-    return "algorithm: k-d tree" in tf.explain(tf.reduce, formula, data, **options)
+    return "algorithm: tree of boxes" in tf.explain(tf.reduce, formula, data, **options)
 
 
 def check(formula, data, where=None, **options):

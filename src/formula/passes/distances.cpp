@@ -37,7 +37,7 @@ std::optional<scaled_distance> as_scaled_distance(const graph& nodes, id term) {
       nodes[target].width != nodes[source].width)
     return {};
   const id rank = core.has(rescales) ? core.operands[0] : chain[0];
-  return scaled_distance{target, source, takes_root, std::move(chain), rank};
+  return scaled_distance{target, source, std::move(chain), rank};
 }
 
 double scale_of(const graph& nodes, const scaled_distance& term) {

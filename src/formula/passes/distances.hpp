@@ -10,7 +10,6 @@ namespace tilefold::detail::engine {
 /// A distance or its square, which positive numbers then multiply or divide.
 struct scaled_distance {
   id target, source;  // of i alone and of j alone, with one width
-  bool takes_root;
   /// The node that those numbers scale, and then each product or quotient up to the term.
   std::vector<id> chain;
   /// The first node that rises with the distance. It is the square, unless that needs no root.
