@@ -144,10 +144,16 @@ box_bounds::scalar box_bounds::over_components(const node& step) {
   const int width = greater(nodes[x].components(), nodes[y].components());
   if (width > most_scalars || (!is_real(step.type) && !step.is(op::sqdist)))
     return {anything(step.type)};
+  // The canonical form of a length takes in the last step of a nearest image.
+  const auto apart = [&](int c) {
+    const id whole = nodes.apply(op::subtract, {x, y});
+    return as_image(nodes[whole]) ? scalar_of(whole, c)
+                                  : difference(scalar_of(x, c), scalar_of(y, c), step.type);
+  };
   std::optional<scalar> all;
   for (int c = 0; c < width; ++c) {
     const scalar own =
-        step.is(op::sqdist) ? square(difference(scalar_of(x, c), scalar_of(y, c), step.type))
+        step.is(op::sqdist) ? square(apart(c))
         : step.is(op::sum)
             ? scalar{of(x, c)}
             : scalar{applied(op::multiply, step.type, step.type, std::array{of(x, c), of(y, c)})};
@@ -206,7 +212,7 @@ box_bounds::scalar box_bounds::elementwise(const node& step, int c) {
   return {range, no_node, step.is(op::negate) ? x.separation : -1};
 }
 
-/// Matches `d - L * round(d / L)`, with any rounding, and `(d + h) % L - h`.
+/// Matches `d - L * round(d / L)`, with any rounding, and `(d + h) % L - h`, but for the sign.
 std::optional<box_bounds::image> box_bounds::as_image(const node& step) const {
   if (!is_real(step.type) || !(step.is(op::subtract) || step.is(op::add))) return {};
   const auto is_shared = [&](id n) { return nodes[n].indices() == 0; };
@@ -218,14 +224,14 @@ std::optional<box_bounds::image> box_bounds::as_image(const node& step) const {
       if (is_whole(nodes[shift.operands[k]]) && is_shared(shift.operands[1 - k]))
         return image{moved, shift.operands[1 - k]};
     }
-  }
-  const node& rest = nodes[step.operands[0]];
-  if (!step.is(op::subtract) || !rest.is(op::modulo_by) || !is_shared(rest.operands[1])) return {};
-  const node& shifted = nodes[rest.operands[0]];
-  const id offset = step.operands[1];
-  for (int k = 0; is_shared(offset) && shifted.is(op::add) && k < 2; ++k) {
-    if (shifted.operands[k] == offset)
-      return image{shifted.operands[1 - k], rest.operands[1], offset};
+    const node& rest = nodes[moved];
+    const id offset = step.operands[1 - side];
+    if (!step.is(op::subtract) || !rest.is(op::modulo_by) || !is_shared(rest.operands[1])) continue;
+    const node& shifted = nodes[rest.operands[0]];
+    for (int k = 0; is_shared(offset) && shifted.is(op::add) && k < 2; ++k) {
+      if (shifted.operands[k] == offset)
+        return image{shifted.operands[1 - k], rest.operands[1], offset};
+    }
   }
   return {};
 }
