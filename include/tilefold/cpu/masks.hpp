@@ -36,6 +36,8 @@ class step_array {
 
 /// Each function reads a whole step.
 struct plain_masks {
+  static constexpr int register_bytes = 32;
+
   template <class T>
   static lane_mask below(const T* values, T limit) {
     return where([&](int k) { return values[k] < limit; });
@@ -65,6 +67,8 @@ struct plain_masks {
 #ifdef __x86_64__
 #define TILEFOLD_AVX512 __attribute__((target("avx512f,avx512dq,avx512vl,avx512bw")))
 struct avx512_masks {
+  static constexpr int register_bytes = 64;
+
   template <class T>
   static lane_mask below(const T* values, T limit) {
     return compared<_CMP_LT_OQ>(values, limit);

@@ -9,12 +9,62 @@
 #include <span>
 
 #include "box_tree.hpp"
+#include "step_registers.hpp"
 
 namespace tilefold::detail {
 
 /// The share of a distance by which this file's rounding can move it. A periodic axis adds up to an
 /// ulp of its period.
 inline constexpr double distance_margin = 0x1p-18;
+
+/// The squares from a target's box, or from its point, to a step of boxes or of points.
+template <real T, class Masks>
+class squares_from {
+  using registers = step_registers<T, Masks::register_bytes>;
+
+ public:
+  using step = tile<T, simd_step>;
+
+  squares_from(std::span<const T> periods, const T* low, const T* high)
+      : periods_(periods), low_(low), high_(high) {}
+
+  /// For a block of `boxes_around`.
+  step to_boxes(const T* ends) const {
+    const registers zero(T{0});
+    return sum_of_squares([&](int axis, T period) {
+      const registers up = zero - registers(high_[axis]) - registers(ends + 2 * axis * simd_step);
+      const registers down = registers(low_[axis]) - registers(ends + (2 * axis + 1) * simd_step);
+      const registers gap = up.max(down);
+      return (period == highest<T>() ? gap : gap.min(registers(period) + up.min(down))).max(zero);
+    });
+  }
+  /// Whose axes lie `pitch` apart.
+  step to_points(const T* places, index_t pitch) const {
+    const registers zero(T{0});
+    return sum_of_squares([&](int axis, T period) {
+      const registers apart = registers(places + axis * pitch) - registers(low_[axis]);
+      if (period == highest<T>()) return apart;
+      const registers size = apart.max(zero - apart);
+      return size.min(registers(period) - size).max(zero);
+    });
+  }
+
+ private:
+  template <class Gap>
+  step sum_of_squares(const Gap& gap) const {
+    registers sum(T{0});
+    for (int axis = 0; axis < std::ssize(periods_); ++axis) {
+      const registers own = gap(axis, periods_[axis]);
+      sum = sum + own * own;
+    }
+    step squares;
+    sum.store(squares.items);
+    return squares;
+  }
+
+  std::span<const T> periods_;
+  const T *low_, *high_;
+};
 
 /// One thread's search. It allocates only when it is made.
 template <real T>
@@ -50,9 +100,11 @@ class near_search {
     for (int level = boxes_.levels() - 1, parents = 1;; --level) {
       int count = 0;
       with_masks([&]<class Masks>(Masks) {
+        const squares_from<T, Masks> target(periods_, low, high);
         for_each_lane(std::span(parents_.data(), parents), [&](int number) {
+          ++steps_;
           const lane_mask near =
-              Masks::at_most(squares_to(level, number, low, high).items, loose(limit));
+              Masks::at_most(target.to_boxes(boxes_.block(level, number)).items, loose(limit));
           blocks_[count] = {number, (near | boxes_.nodes_over(not_finite, level, number)) &
                                         boxes_.nodes_over(leaves, level, number)};
           count += int{!is_empty(blocks_[count])};
@@ -72,15 +124,19 @@ class near_search {
     const range not_finite{points_.finite_leaves(), points_.leaves()};
     int count = 0;
     with_masks([&]<class Masks>(Masks) {
+      const squares_from<T, Masks> from(periods_, target, target);
+      int* next = numbers_.data();
       for (const auto [number, lanes] : blocks) {
-        lane_mask near = Masks::at_most(squares_to(0, number, target, target).items, loose(outer));
+        lane_mask near = Masks::at_most(from.to_boxes(boxes_.block(0, number)).items, loose(outer));
         if (not_finite.size() > 0) near |= boxes_.nodes_over(not_finite, 0, number);
         int all[simd_step];
         simd_each<simd_step>([&, first = number * simd_step](int k) { all[k] = first + k; });
-        Masks::compress(near & lanes, all, &numbers_[count]);
-        count += std::popcount(near & lanes);
+        Masks::compress(near & lanes, all, next);
+        next += std::popcount(near & lanes);
       }
+      count = static_cast<int>(next - numbers_.data());
     });
+    steps_ += std::ssize(blocks);
     return in_shell(target, count, inner, outer);
   }
 
@@ -110,68 +166,32 @@ class near_search {
     }
   }
 
-  /// `gaps(axis, period, add)` calls `add` with the function that gives a lane's gap along the
-  /// axis.
-  template <class Gaps>
-  step squares_of(const Gaps& gaps) {
-    step squares = {};
-    for (int axis = 0; axis < std::ssize(periods_); ++axis) {
-      const auto add = [&](const auto& gap) {
-        simd_each<simd_step>([&](int k) {
-          const T own = gap(k);
-          squares.items[k] += own * own;
-        });
-      };
-      gaps(axis, periods_[axis], add);
-    }
-    ++steps_;
-    return squares;
-  }
-
-  step squares_to(int level, int number, const T* low, const T* high) {
-    return squares_of([&](int axis, T period, const auto& add) {
-      const T* const ends = boxes_.block(level, number, 2 * axis);
-      const auto up = [ends, from = high[axis]](int k) { return -from - ends[k]; };
-      const auto down = [ends, from = low[axis]](int k) { return from - ends[simd_step + k]; };
-      if (period == highest<T>())
-        return add([&](int k) { return greater(greater(up(k), down(k)), T{0}); });
-      add([&](int k) {
-        return greater(lesser(greater(up(k), down(k)), period + lesser(up(k), down(k))), T{0});
-      });
-    });
-  }
-
-  step squares_in(int leaf, const T* target) {
-    return squares_of([&](int axis, T period, const auto& add) {
-      const auto apart = [places = points_.places(axis) + index_t{leaf} * leaf_points,
-                          from = target[axis]](int k) { return places[k] - from; };
-      if (period == highest<T>()) return add(apart);
-      add([&](int k) {
-        const T size = scalar::abs(apart(k));
-        return greater(lesser(size, period - size), T{0});
-      });
-    });
-  }
-  lane_mask points_of(int leaf) const {
-    return first_lanes(points_.count() - index_t{leaf} * leaf_points);
-  }
-
   /// Screens the first `count` leaves in `numbers_`. It is compiled once, so it has one way to
   /// round.
   __attribute__((noinline)) std::span<const masked_step> in_shell(const T* target, int count,
                                                                   T inner, T outer) {
-    masked_step* next = leaves_.data();
+    std::span<const masked_step> found;
     with_masks([&]<class Masks>(Masks) {
-      const index_t finite = points_.finite_leaves();
-      for (const int leaf : std::span(numbers_.data(), count)) {
-        const step squares = squares_in(leaf, target);
-        const lane_mask inside =
-            Masks::at_most(squares.items, outer) & ~Masks::at_most(squares.items, inner);
-        *next = {leaf, (leaf < finite ? inside : ~0U) & points_of(leaf)};
-        next += int{next->lanes != 0};
+      const squares_from<T, Masks> from(periods_, target, target);
+      const auto [places, pitch] = std::pair(points_.places(0), points_.pitch());
+      const index_t whole = lesser(points_.finite_leaves(), points_.count() / leaf_points);
+      masked_step* next = leaves_.data();
+      for (const auto shell = std::pair(inner, outer);
+           const int leaf : std::span(numbers_.data(), count)) {
+        const step squares = from.to_points(places + index_t{leaf} * leaf_points, pitch);
+        lane_mask lanes = Masks::at_most(squares.items, shell.second) &
+                          ~Masks::at_most(squares.items, shell.first);
+        if (leaf >= whole) lanes = (leaf < points_.finite_leaves() ? lanes : ~0U) & points_of(leaf);
+        *next = {leaf, lanes};
+        next += int{lanes != 0};
       }
+      found = {leaves_.data(), next};
     });
-    return {leaves_.data(), next};
+    steps_ += count;
+    return found;
+  }
+  lane_mask points_of(int leaf) const {
+    return first_lanes(points_.count() - index_t{leaf} * leaf_points);
   }
 
   /// Visits nearer children first. It lists the leaves that matter in `numbers_`, and counts them.
@@ -181,8 +201,10 @@ class near_search {
       step squares;
       masked_step left;
     } path[box_tree<T>::most_levels];
+    const squares_from<T, Masks> from(periods_, target, target);
     const auto open = [&](int level, int number) {
-      path[level] = {squares_to(level, number, target, target),
+      ++steps_;
+      path[level] = {from.to_boxes(boxes_.block(level, number)),
                      {number, boxes_.nodes_over({0, points_.finite_leaves()}, level, number)}};
     };
     T bound = highest<T>();  // which the wanted lie within. `least_` holds the squares below it
@@ -211,8 +233,10 @@ class near_search {
         open(--level, taken.number * simd_step + std::countr_zero(taken.lanes));
         continue;
       }
+      steps_ += std::popcount(taken.lanes);
       for_each_lane({&taken, 1}, [&](int leaf) {
-        const step own = squares_in(leaf, target);
+        const step own =
+            from.to_points(points_.places(0) + index_t{leaf} * leaf_points, points_.pitch());
         const lane_mask nearer = Masks::below(own.items, bound) & points_of(leaf);
         Masks::compress(nearer, own.items, &least_[held]);
         held += std::popcount(nearer);

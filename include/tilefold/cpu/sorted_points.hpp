@@ -39,6 +39,7 @@ class sorted_points {
   index_t count() const { return count_; }
   index_t leaves() const { return ceil_div(count_, leaf_points); }
   T* places(int axis) const { return places_.data() + axis * pitch_; }
+  index_t pitch() const { return pitch_; }
   /// Where each point was before the sort. The last leaf is filled up with its last point.
   const int* order() const { return order_.data(); }
   /// The leaves from here on hold every point that is not finite. Their places mean nothing.

@@ -40,13 +40,21 @@ class near_tiles {
       int count = 0;
       std::size_t taken = 0;
       with_masks([&](auto masks) {
-        for (const auto [leaf, lanes] : leaves) {
-          if (used_ + count + std::popcount(lanes) > length_) break;
-          compress(masks, points_.narrow, leaf, lanes, narrow_.data() + used_ + count);
-          compress(masks, points_.wide, leaf, lanes, wide_.data() + used_ + count);
-          count += std::popcount(lanes);
-          ++taken;
+        // Copies, which no store to a tile can change.
+        const auto narrow = copier(points_.narrow, narrow_.data());
+        const auto wide = copier(points_.wide, wide_.data());
+        const int room = length_ - used_;
+        int own = 0;
+        const masked_step* next = leaves.data();
+        for (const masked_step* const end = next + leaves.size();
+             next < end && own + std::popcount(next->lanes) <= room; ++next) {
+          const masked_step leaf = *next;
+          narrow(masks, leaf, own);
+          wide(masks, leaf, own);
+          own += std::popcount(leaf.lanes);
         }
+        count = own;
+        taken = next - leaves.data();
       });
       if (count > 0) layout_.push_back({row, points_.first_column, count, row});
       used_ += count;
@@ -83,13 +91,15 @@ class near_tiles {
       tile += pitch();
     }
   }
-  template <class Masks, class Bits>
-  void compress(Masks, const source_planes<Bits>& planes, int leaf, lane_mask lanes,
-                Bits* to) const {
-    const Bits* from = planes.of_leaf(leaf);
-    const index_t step = pitch();
-    for (std::size_t left = planes.scalars.size(); left > 0; --left, from += simd_step, to += step)
-      Masks::compress(lanes, from, to);
+  /// It appends some points of a leaf, so many lanes past those in use.
+  template <class Bits>
+  auto copier(const source_planes<Bits>& planes, Bits* tile) const {
+    return [first = planes.of_leaf(0), count = std::ssize(planes.scalars), to = tile + used_,
+            pitch = index_t{pitch()}]<class Masks>(Masks, masked_step leaf, int lane) {
+      const Bits* const from = first + leaf.number * count * simd_step;
+      for (index_t k = 0; k < count; ++k)
+        Masks::compress(leaf.lanes, from + k * simd_step, to + k * pitch + lane);
+    };
   }
 
   const typed_call& job_;
