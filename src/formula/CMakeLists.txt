@@ -13,7 +13,7 @@ foreach(folder ir language passes call plan run)
 endforeach()
 join_sources(source source.cpp gpu/cache.cpp gpu/result_source.cpp gpu/source.cpp gpu/space_source.cpp gpu/writer.cpp)
 join_sources(interpreter interpreter.cpp cpu/backend.cpp cpu/copy.cpp cpu/pairs.cpp cpu/prefetcher.cpp cpu/reduce_near.cpp cpu/stage.cpp cpu/tabulate.cpp cpu/walker.cpp)
-add_library(formula_host OBJECT ${front} ${source} ${interpreter} cpu/fourier.cpp cpu/keep_many.cpp cpu/near_pairs.cpp cpu/reduce.cpp cpu/reduce_weighted.cpp cpu/scan.cpp cpu/scatter.cpp cpu/steps.cpp)
+add_library(formula_host OBJECT ${front} ${source} ${interpreter} cpu/fourier.cpp cpu/keep_many.cpp cpu/list_near.cpp cpu/near_pairs.cpp cpu/reduce.cpp cpu/reduce_weighted.cpp cpu/scan.cpp cpu/scatter.cpp cpu/steps.cpp)
 target_link_libraries(formula_host PUBLIC tilefold tilefold::fftw)
 target_include_directories(formula_host PUBLIC .)
 # GCC would make SIMD loops scalar by jamming them, and turn their copies into moves of 16 bytes. Where it

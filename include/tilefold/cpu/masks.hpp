@@ -46,6 +46,10 @@ struct plain_masks {
   static lane_mask at_most(const T* values, T limit) {
     return where([&](int k) { return values[k] <= limit; });
   }
+  /// Of flags that are 0 or 1.
+  static lane_mask set(const int* flags) {
+    return where([&](int k) { return flags[k]; });
+  }
   /// Writes the mask's lanes side by side, and may spoil the rest of a step. `to` may be `from`, or
   /// lie before it.
   template <class T>
@@ -76,6 +80,10 @@ struct avx512_masks {
   template <class T>
   static lane_mask at_most(const T* values, T limit) {
     return compared<_CMP_LE_OQ>(values, limit);
+  }
+  TILEFOLD_AVX512 static lane_mask set(const int* flags) {
+    const __m512i all = _mm512_loadu_si512(flags);
+    return _mm512_test_epi32_mask(all, all);
   }
   /// In a register, since some processors take a hundred cycles to compress into memory.
   template <class T>

@@ -5,66 +5,18 @@
 // not finite have no distance: `nearest` finds none of them, and `screen` all.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <span>
 
 #include "box_tree.hpp"
-#include "step_registers.hpp"
+#include "squares_from.hpp"
 
 namespace tilefold::detail {
 
 /// The share of a distance by which this file's rounding can move it. A periodic axis adds up to an
 /// ulp of its period.
 inline constexpr double distance_margin = 0x1p-18;
-
-/// The squares from a target's box, or from its point, to a step of boxes or of points.
-template <real T, class Masks>
-class squares_from {
-  using registers = step_registers<T, Masks::register_bytes>;
-
- public:
-  using step = tile<T, simd_step>;
-
-  squares_from(std::span<const T> periods, const T* low, const T* high)
-      : periods_(periods), low_(low), high_(high) {}
-
-  /// For a block of `boxes_around`.
-  step to_boxes(const T* ends) const {
-    const registers zero(T{0});
-    return sum_of_squares([&](int axis, T period) {
-      const registers up = zero - registers(high_[axis]) - registers(ends + 2 * axis * simd_step);
-      const registers down = registers(low_[axis]) - registers(ends + (2 * axis + 1) * simd_step);
-      const registers gap = up.max(down);
-      return (period == highest<T>() ? gap : gap.min(registers(period) + up.min(down))).max(zero);
-    });
-  }
-  /// Whose axes lie `pitch` apart.
-  step to_points(const T* places, index_t pitch) const {
-    const registers zero(T{0});
-    return sum_of_squares([&](int axis, T period) {
-      const registers apart = registers(places + axis * pitch) - registers(low_[axis]);
-      if (period == highest<T>()) return apart;
-      const registers size = apart.max(zero - apart);
-      return size.min(registers(period) - size).max(zero);
-    });
-  }
-
- private:
-  template <class Gap>
-  step sum_of_squares(const Gap& gap) const {
-    registers sum(T{0});
-    for (int axis = 0; axis < std::ssize(periods_); ++axis) {
-      const registers own = gap(axis, periods_[axis]);
-      sum = sum + own * own;
-    }
-    step squares;
-    sum.store(squares.items);
-    return squares;
-  }
-
-  std::span<const T> periods_;
-  const T *low_, *high_;
-};
 
 /// One thread's search. It allocates only when it is made.
 template <real T>
@@ -83,7 +35,13 @@ class near_search {
         leaves_(points.leaves() + 1),
         least_(wanted + (simd_step + 2) * leaf_points),
         spare_(least_.size()) {
-    for (const T period : periods_) slack_ += period == highest<T>() ? 0 : period * T{0x1p-16};
+    for (int axis = 0; const T period : periods_) {
+      slack_ += period == highest<T>() ? 0 : period * T{0x1p-16};
+      are_open_ &= period == highest<T>();
+      ends_.push_back({-boxes.greatest(2 * axis, points.finite_leaves()),
+                       boxes.greatest(2 * axis + 1, points.finite_leaves())});
+      ++axis;
+    }
   }
 
   /// How many SIMD steps of squares it has computed.
@@ -122,9 +80,9 @@ class near_search {
   std::span<const masked_step> screen(const T* target, std::span<const masked_step> blocks, T inner,
                                       T outer) {
     const range not_finite{points_.finite_leaves(), points_.leaves()};
+    const bool is_open = are_open_ || (inner < 0 && is_inside(target, outer));
     int count = 0;
-    with_masks([&]<class Masks>(Masks) {
-      const squares_from<T, Masks> from(periods_, target, target);
+    with_squares(target, is_open, [&]<class Masks>(Masks, const auto& from) {
       int* next = numbers_.data();
       for (const auto [number, lanes] : blocks) {
         lane_mask near = Masks::at_most(from.to_boxes(boxes_.block(0, number)).items, loose(outer));
@@ -137,15 +95,16 @@ class near_search {
       count = static_cast<int>(next - numbers_.data());
     });
     steps_ += std::ssize(blocks);
-    return in_shell(target, count, inner, outer);
+    return in_shell(target, is_open, count, inner, outer);
   }
 
   /// All points up to the square `within`, which it sets to hold the `wanted` nearest. It reaches a
   /// little beyond those, so that a caller can see past rounding that no other point ties.
   std::span<const masked_step> nearest(const T* target, T& within) {
     int count = 0;
-    with_masks([&](auto masks) { count = descend(masks, target, within); });
-    return in_shell(target, count, -1, within);
+    with_squares(target, are_open_,
+                 [&](auto masks, const auto& from) { count = descend(masks, from, within); });
+    return in_shell(target, are_open_, count, -1, within);
   }
 
  private:
@@ -159,6 +118,30 @@ class near_search {
     return distance * distance;
   }
 
+  /// Whether no point lies within `square` of the target by way of a face of the cell.
+  bool is_inside(const T* target, T square) const {
+    bool is_far = true;
+    for (std::size_t axis = 0; axis < periods_.size(); ++axis) {
+      const T way_round =
+          periods_[axis] - greater(target[axis] - ends_[axis][0], ends_[axis][1] - target[axis]);
+      is_far &= way_round > 0 && way_round * way_round > loose(square);
+    }
+    return is_far;
+  }
+
+  /// Calls `work(masks, squares_from)`. With `is_open`, it may ignore the periods.
+  template <class Work>
+  void with_squares(const T* target, bool is_open, const Work& work) const {
+    if (!is_open || periods_.size() != 3)
+      return with_masks([&]<class Masks>(Masks masks) {
+        work(masks, squares_from<T, Masks>(periods_, target, target));
+      });
+    with_masks([&]<class Masks>(Masks masks) {
+      const T own[] = {target[0], target[1], target[2]};  // which no store can change
+      work(masks, squares_from<T, Masks, true>({}, own, own));
+    });
+  }
+
   template <class F>
   static void for_each_lane(std::span<const masked_step> some, const F& f) {
     for (auto [number, lanes] : some) {
@@ -168,11 +151,10 @@ class near_search {
 
   /// Screens the first `count` leaves in `numbers_`. It is compiled once, so it has one way to
   /// round.
-  __attribute__((noinline)) std::span<const masked_step> in_shell(const T* target, int count,
-                                                                  T inner, T outer) {
+  __attribute__((noinline)) std::span<const masked_step> in_shell(const T* target, bool is_open,
+                                                                  int count, T inner, T outer) {
     std::span<const masked_step> found;
-    with_masks([&]<class Masks>(Masks) {
-      const squares_from<T, Masks> from(periods_, target, target);
+    with_squares(target, is_open, [&]<class Masks>(Masks, const auto& from) {
       const auto [places, pitch] = std::pair(points_.places(0), points_.pitch());
       const index_t whole = lesser(points_.finite_leaves(), points_.count() / leaf_points);
       masked_step* next = leaves_.data();
@@ -195,13 +177,12 @@ class near_search {
   }
 
   /// Visits nearer children first. It lists the leaves that matter in `numbers_`, and counts them.
-  template <class Masks>
-  int descend(Masks masks, const T* target, T& within) {
+  template <class Masks, class Squares>
+  int descend(Masks masks, const Squares& from, T& within) {
     struct {
       step squares;
       masked_step left;
     } path[box_tree<T>::most_levels];
-    const squares_from<T, Masks> from(periods_, target, target);
     const auto open = [&](int level, int number) {
       ++steps_;
       path[level] = {from.to_boxes(boxes_.block(level, number)),
@@ -271,6 +252,8 @@ class near_search {
   const sorted_points<T>& points_;
   const box_tree<T>& boxes_;
   std::vector<T> periods_;
+  bool are_open_ = true;
+  std::vector<std::array<T, 2>> ends_;  // of the places along each axis
   int wanted_;
   T slack_ = 0;  // more than rounding can move a distance through the periods
   index_t steps_ = 0;

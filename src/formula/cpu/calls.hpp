@@ -13,6 +13,9 @@ plan reduce_on_cpu(const typed_call& job, const execution_plan& chosen,
 /// For these rows and columns alone. Nothing if a survey finds that the data defeats the tree.
 std::optional<plan> reduce_near_on_cpu(const typed_call& job, const execution_plan& chosen,
                                        range rows, range columns, const cpu_options& options);
+/// The same for a list of pairs.
+std::optional<plan> list_near_on_cpu(const typed_call& job, const execution_plan& chosen,
+                                     range rows, range columns, const cpu_options& options);
 plan scan_on_cpu(const typed_call& job, const cpu_schedule& schedule,
                  std::span<const index_t> offsets, const cpu_options& options);
 plan tabulate_on_cpu(const typed_call& job, lane_order way, const cpu_options& options);

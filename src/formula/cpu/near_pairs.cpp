@@ -27,8 +27,7 @@ class alignas(64) near_walker {
   std::span<const double> walk(range groups, const near_fold& fold) {
     const range rows = start(groups);
     tiles.start(values_, fold.take);
-    const bool takes_nearest = near_.aim != goal::fixed && near_.metric_axes > 0;
-    for (int row = 0; takes_nearest && row < rows.end && is_finite(row) && !job_.stops(); ++row)
+    for (int row = 0; takes_nearest() && row < rows.end && is_finite(row) && !job_.stops(); ++row)
       tiles.add(row, search_.nearest(place_of(row).data(), inner_[row]));
     refresh(rows, fold);
     for (index_t first = 0; first < rows.end; first += leaf_points)
@@ -40,8 +39,10 @@ class alignas(64) near_walker {
 
   /// So far, but for the formula's own. It is in instructions on SIMD steps.
   index_t work() const {
-    return search_.steps() * (8 + 4 * near_.metric_axes) * bytes_of<T> / 4 + 4 * tiles.steps +
-           bounds_.work();
+    // A search for the nearest waits on each step, and has branches that cannot be foreseen.
+    const index_t each_target = takes_nearest() ? 500 + 50 * first_sources() : 150;
+    const index_t each_step = (4 + 2 * near_.metric_axes) * bytes_of<T> / 4;
+    return targets_ * each_target + search_.steps() * each_step + 3 * tiles.steps + bounds_.work();
   }
 
   near_tiles<T> tiles;
@@ -49,10 +50,11 @@ class alignas(64) near_walker {
  private:
   using place = std::array<T, most_axes>;
 
+  bool takes_nearest() const { return near_.aim != goal::fixed && near_.metric_axes > 0; }
   bool picks() const { return near_.aim == goal::least || near_.aim == goal::greatest; }
   /// One more under a `where`, which often leaves out the target itself.
   int first_sources() const {
-    return picks() ? greater(job_.keep, 1) + int{job_.where != no_node} : leaf_points;
+    return picks() ? greater(job_.keep, 1) + int{job_.where != no_node} : 4;
   }
   /// The leaves that a group takes before it looks at its bars again. With a reach, most are only
   /// screened.
@@ -65,7 +67,8 @@ class alignas(64) near_walker {
     first_ = groups.begin * leaf_points;
     const auto count =
         static_cast<int>(lesser(groups.end * leaf_points, points_.targets().count()) - first_);
-    points_.run(values_, index_i, first_, count);
+    points_.run_targets(values_, first_, count);
+    targets_ += count;
     bounds_.take_targets(values_, count);
     bars_.fill(HUGE_VAL);
     inner_.fill(-1);
@@ -164,7 +167,8 @@ class alignas(64) near_walker {
   stage values_;  // of the walk's targets
   near_bounds<T> bounds_;
   near_search<T> search_;
-  index_t first_ = 0;  // of those, among the sorted
+  index_t first_ = 0;    // of those, among the sorted
+  index_t targets_ = 0;  // in all walks
   std::array<double, walk_targets> bars_ = {};
   /// Each has taken the sources up to one square, and needs none beyond the other.
   std::array<T, walk_targets> inner_ = {}, outer_ = {};
@@ -197,7 +201,7 @@ class near_pairs_of final : public near_pairs {
 
   std::optional<double> survey(const walk_some& some) override {
     // At worst a group takes a few times as long as in a direct visit.
-    const index_t samples = clamp<index_t>(groups() / 64, 1, 64);
+    const index_t samples = clamp<index_t>(groups() / 128, 1, 64);
     const auto group_of = [&](index_t sample) {
       return (2 * sample + 1) * groups() / (2 * samples);
     };
@@ -217,7 +221,7 @@ class near_pairs_of final : public near_pairs {
     };
     const auto sources = static_cast<double>(points_.sources.count());
     if (job_.method != method_kind::tree &&
-        is_direct_faster(job_, chosen_, per_target(pairs) / sources,
+        is_direct_faster(job_, chosen_, sources, per_target(pairs) / sources,
                          per_target(work) * simd_step / sources))
       return {};
     return lesser(per_target(pairs), sources) * static_cast<double>(points_.targets().count());

@@ -36,7 +36,8 @@ T measured(Real value) {
 /// Some of each source's scalars, of one size. A leaf's lie together, a step for each.
 template <class Bits>
 struct source_planes {
-  std::vector<std::pair<id, int>> scalars = {};  // nodes and components; `no_node` is the index
+  std::vector<std::pair<id, int>> scalars =
+      {};  // nodes and components; `no_node` is the index, as an int
   step_array<Bits> steps{0};
 
   Bits* of_leaf(index_t leaf) const {
@@ -58,10 +59,12 @@ class near_points {
         measures(sources.leaves(), static_cast<int>(near.boxes[index_j].size())) {
     if (!near.shares_points || rows != columns) targets_ = sorted(index_i, rows, options);
     for (const id n : inner.given()) {
-      for (int c = 0; near.nodes[n].indices() == on_j && c < near.nodes[n].components(); ++c)
+      for (int c = 0;
+           n != index_j && near.nodes[n].indices() == on_j && c < near.nodes[n].components(); ++c)
         (lane_bytes(near.nodes[n].type) == 4 ? narrow.scalars : wide.scalars).emplace_back(n, c);
     }
-    if (needs_indices(job)) narrow.scalars.emplace_back(no_node, 0);
+    if (needs_indices(job) || std::ranges::count(inner.given(), index_j) > 0)
+      narrow.scalars.emplace_back(no_node, 0);
     take_values(options);
     const stage once = computed_once(near.nodes, near.periods);
     for (const id n : std::span(near.periods).first(near.metric_axes)) {
@@ -79,13 +82,12 @@ class near_points {
     for (const id n : near.boxes[index]) roots.push_back(box_bounds::measure_of(near.nodes[n]));
     return with_constants(near.nodes, {near.nodes, std::move(roots), index, on_index(index)});
   }
-  /// Runs such a stage on some of the sorted points. Where a scatter takes each pair once, a
-  /// point's place in that order stands for its index.
-  void run(stage& values, id index, index_t first, int count) const {
-    values.run_at((index == index_i ? targets() : sources).order() + first,
-                  index == index_i ? first_row : first_column, count);
-    if (near.is_symmetric && std::ranges::count(values.computed(), index) > 0)
-      std::iota(values[index].of<index_t>(), values[index].of<index_t>() + count, first);
+  /// Runs such a stage on some of the sorted targets. Where a scatter takes each pair once, a
+  /// point's place in the order stands for its index, on both sides.
+  void run_targets(stage& values, index_t first, int count) const {
+    values.run_at(targets().order() + first, first_row, count);
+    if (near.is_symmetric && std::ranges::count(values.computed(), index_i) > 0)
+      std::iota(values[index_i].of<index_t>(), values[index_i].of<index_t>() + count, first);
   }
 
   const pruning near;
@@ -151,7 +153,7 @@ class near_points {
         sources.count(), options, [&] { return stage_of(index_j, roots); },
         [&](stage& values, index_t first, int count) {
           if (options.is_abandoned()) return;
-          run(values, index_j, first, count);
+          values.run_at(sources.order() + first, first_column, count);
           widely_vectorised([&] {
             for (int lane = 0; lane < count; lane += leaf_points) {
               copy_leaf(values, lane, (first + lane) / leaf_points, narrow);
@@ -167,10 +169,14 @@ class near_points {
   void copy_leaf(const stage& values, int lane, index_t leaf, source_planes<Bits>& planes) const {
     Bits* to = planes.of_leaf(leaf);
     for (const auto& [n, c] : planes.scalars) {
-      const void* const from = n == no_node
-                                   ? static_cast<const void*>(sources.order() + leaf * leaf_points)
-                                   : values[n].template of<Bits>(c) + lane;
-      std::memcpy(std::exchange(to, to + simd_step), from, sizeof(Bits) * simd_step);
+      if (n != no_node) {
+        std::memcpy(to, values[n].template of<Bits>(c) + lane, sizeof(Bits) * simd_step);
+      } else if (near.is_symmetric) {
+        std::iota(to, to + simd_step, leaf * leaf_points);
+      } else {
+        std::copy_n(sources.order() + leaf * leaf_points, simd_step, to);
+      }
+      to += simd_step;
     }
   }
 

@@ -69,6 +69,12 @@ class near_tiles {
   void flush() {
     if (used_ > 0 && !job_.stops()) {
       for (const id n : of_targets) inner_.spread(n, (*values_)[n], layout_);
+      if (names_j_) {
+        widely_vectorised([to = inner_.lanes_to_fill(index_j).template of<index_t>(),
+                           from = sources(), count = used_, first = index_t{points_.first_column}] {
+          simd_for(count, [=](int k) { to[k] = first + from[k]; });
+        });
+      }
       inner_.run(layout_);
       (*take_)(layout_, used_);
     }
@@ -105,6 +111,7 @@ class near_tiles {
   const typed_call& job_;
   const near_points<T>& points_;
   stage& inner_;
+  bool names_j_ = std::ranges::count(inner_.given(), index_j) > 0;
   int length_, used_ = 0;
   step_array<unsigned> narrow_;
   step_array<unsigned long> wide_;

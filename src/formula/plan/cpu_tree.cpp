@@ -1,4 +1,6 @@
 // Where a tree pays on the CPU. Costs are in the instructions of `typed_call::item_cost`.
+#include <tilefold/cpu/tile.hpp>
+
 #include "plan.hpp"
 
 namespace tilefold::detail::engine {
@@ -11,17 +13,24 @@ subgraph pair_loop(const typed_call& job) {
       [&](id n) { return job.nodes[n].is(op::element); });
 }
 
-/// For each pair of the call.
-double direct_cost(const typed_call& job) { return job.item_cost() / (job.order == 0 ? 1 : 2); }
+/// For each pair. A row that keeps several takes long to fill its list, however short it is.
+double direct_cost(const typed_call& job, double columns) {
+  const double of_list = job.keep > 1 ? (1200 + 50 * job.keep) * simd_step / columns : 0;
+  return job.item_cost() / (job.order == 0 ? 1 : 2) + of_list;
+}
 
-/// Data may defeat a tree, so building one must take a small share of a direct visit.
+/// Data may defeat a tree, so to build and survey one must take a small share of a direct visit.
 bool repays_tree(const typed_call& job, double rows, double columns, int axes) {
-  constexpr double start_cost = 0x1p23, point_cost = 600, axis_cost = 200;
-  constexpr double most_share = 0.2;
+  // An instruction takes about 0.016 ns for each pair. A tree takes 0.1 ms to start, and 22 ns for
+  // each point in 3-D. At worst, a group of the survey takes 4 times as long as in a direct visit.
+  constexpr double start_cost = 6e6, point_cost = 800, axis_cost = 200,
+                   surveyed_rows = 4 * simd_step;
+  constexpr double most_share = 0.22;
   if (rows == 0 || columns == 0) return false;
   return job.method == method_kind::tree ||
-         start_cost + (rows + columns) * (point_cost + axes * axis_cost) <
-             most_share * rows * columns * direct_cost(job);
+         start_cost + (rows + columns) * (point_cost + axes * axis_cost) +
+                 surveyed_rows * columns * job.item_cost() <
+             most_share * rows * columns * direct_cost(job, columns);
 }
 
 }  // namespace
@@ -55,12 +64,12 @@ index_t source_bytes(const typed_call& job) {
   return bytes;
 }
 
-bool is_direct_faster(const typed_call& job, const execution_plan& chosen, double share,
-                      double search_cost) {
+bool is_direct_faster(const typed_call& job, const execution_plan& chosen, double columns,
+                      double share, double search_cost) {
   // A direct visit has shorter ways to multiply and to take roots.
   const auto& schedule = std::get<cpu_schedule>(chosen.schedule);
   const double slowdown = schedule.value != job.term ? 3 : 1.5;
-  return search_cost + share * job.item_cost() * slowdown > direct_cost(job);
+  return search_cost + share * job.item_cost() * slowdown > direct_cost(job, columns);
 }
 
 }  // namespace tilefold::detail::engine

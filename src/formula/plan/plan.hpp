@@ -101,10 +101,10 @@ const char* gpu_obstacle_to_tree(const typed_call& job, const gpu_schedule& sche
 bool takes_tree(const typed_call& job, const execution_plan& chosen, range rows, range columns);
 /// What it keeps of each source for the formula.
 index_t source_bytes(const typed_call& job);
-/// From a survey: the `share` of the pairs that it computes, and the instructions that its search
-/// takes for each pair of the call.
-bool is_direct_faster(const typed_call& job, const execution_plan& chosen, double share,
-                      double search_cost);
+/// From a survey among so many `columns`: the `share` of the pairs that it computes, and the
+/// instructions that its search takes for each pair of the call.
+bool is_direct_faster(const typed_call& job, const execution_plan& chosen, double columns,
+                      double share, double search_cost);
 
 /// Prints the loops and what each computes, and then the algorithm with its reason.
 void explain(std::ostream& report, const typed_call& job, const execution_plan& chosen);
