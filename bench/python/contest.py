@@ -1,8 +1,10 @@
 """Times several ways to one result, and checks that they agree."""
 
 import statistics
+import sys
 import time
-from collections.abc import Callable, Mapping
+import traceback
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,3 +47,20 @@ def agree(result: Any, expected: Any) -> bool:
     if expected.dtype.kind == "i":  # rounding may move a few near ties, or values on an edge
         return bool(np.mean(result != expected) < 0.01)
     return bool(np.linalg.norm(result - expected) <= 1e-3 * np.linalg.norm(expected))
+
+
+def run_rows(rows: Sequence[Callable[[], object]]) -> None:
+    """Runs each from the same state of PyTorch. A row that fails does not stop the others."""
+    import torch
+
+    failures = 0
+    for row in rows:
+        torch.manual_seed(1)
+        torch.cuda.empty_cache()  # a reused block may be larger than its tensor
+        try:
+            row()
+        except Exception:
+            traceback.print_exc()
+            failures += 1
+    if failures:
+        sys.exit(f"{failures} of {len(rows)} rows failed")

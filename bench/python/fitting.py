@@ -2,15 +2,13 @@
 
 import gc
 import math
-import sys
-import traceback
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
-from contest import contest
+from contest import contest, run_rows
 from pykeops.torch import LazyTensor
 
 import tilefold as tf
@@ -159,14 +157,4 @@ ROWS: list[Callable[[], None]] = [
 def main() -> None:
     print(f"On an {torch.cuda.get_device_name()}, in ms")
     print("Memory is the peak, over the bytes of the inputs, outputs and gradients")
-    failures = 0
-    for row in ROWS:
-        torch.manual_seed(1)
-        torch.cuda.empty_cache()  # a reused block may be larger than its tensor
-        try:
-            row()
-        except Exception:
-            traceback.print_exc()
-            failures += 1
-    if failures:
-        sys.exit(f"{failures} of {len(ROWS)} rows failed")
+    run_rows(ROWS)

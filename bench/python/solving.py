@@ -1,13 +1,12 @@
 """Linear systems on a GPU, beside KeOps' conjugate gradients, to the same true residual."""
 
-import sys
 import time
-import traceback
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
-from contest import seconds
+from contest import run_rows, seconds
 from pykeops.torch import LazyTensor
 
 import tilefold as tf
@@ -89,13 +88,4 @@ ROWS = [
 def main() -> None:
     print(f"On an {torch.cuda.get_device_name()}, in ms, with the worst true relative residual")
     print("The last figure is the peak of PyTorch's memory")
-    failures = 0
-    for row in ROWS:
-        torch.manual_seed(1)
-        try:
-            race(row)
-        except Exception:
-            traceback.print_exc()
-            failures += 1
-    if failures:
-        sys.exit(f"{failures} of {len(ROWS)} rows failed")
+    run_rows([partial(race, row) for row in ROWS])
