@@ -1,6 +1,7 @@
 // The functions of statistics and physics that are written out for every executor: libmvec lacks
 // them, or leaves their tails to scalar code, and CUDA's j0 and j1 lose digits far from 0.
-// Each polynomial interpolates the function that its comment names at Chebyshev points.
+// Unless its comment says otherwise, each polynomial interpolates the function that it names at
+// Chebyshev points.
 #pragma once
 
 #include "scalar_math.hpp"
@@ -59,25 +60,63 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T softplus(T x) {
   return maximum(x, T{0}) + log1p_of_fraction(exp(-magnitude(x)));
 }
 
-/// exp(-x^2), with what rounding takes from the exponent put back.
-TILEFOLD_HOST_DEVICE TILEFOLD_INLINE float gaussian(float x) {
-  constexpr float log_of_two = 0x1.62e43p-1F, its_rest = -0x1.05c61p-29F;
+#ifdef __CUDA_ARCH__
+/// log(1 + x) for an x that is not negative. Above 1, the GPU's own logarithm is accurate. It takes
+/// `half`, which is (1 + x) / 2, since x may have overflowed.
+TILEFOLD_DEVICE TILEFOLD_INLINE float log1p_of_positive(float x, float half) {
+  constexpr float log_of_two = 0x1.62e43p-1F;
+  asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(half));
+  const float near = log1p_of_fraction(x);
+  return x <= 1 ? near : fma(half, log_of_two, log_of_two);
+}
+#endif
+
+// In float32, CUDA's asinh and acosh took 1.3 and 1.5 times as long as these on an H100.
+template <real T>
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T asinh(T x) {
+#ifdef __CUDA_ARCH__
+  if constexpr (same<T, float>) {
+    const float size = magnitude(x);
+    const float root = ::fminf(sqrt_of_normal(fma(x, x, 1.0F)), size + 1);  // x^2 may overflow
+    const float near = fma(x * x, reciprocal(1 + root), size);
+    return ::copysignf(log1p_of_positive(near, fma(size, 0.5F, root / 2)), x);
+  }
+#endif
+  return library_asinh(x);
+}
+template <real T>
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T acosh(T x) {
+#ifdef __CUDA_ARCH__
+  if constexpr (same<T, float>) {
+    const float above = x - 1;
+    const float root = minimum(sqrt_of_normal(above * (magnitude(x) + 1)), x);
+    return log1p_of_positive(above + root, fma(x, 0.5F, root / 2));
+  }
+#endif
+  return library_acosh(x);
+}
+
+/// exp(-x^2), with what rounding takes from the exponent put back. The rounding of log(2) is left
+/// in: a factor of 1 + 2.7e-9 x^2.
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE float near_gaussian(float x) {
+  constexpr float log_of_two = 0x1.62e43p-1F;
   const float square = x * x;
   const float t = square * static_cast<float>(-log2_of_e);
-  const float lost = fma(-t, its_rest, fma(-t, log_of_two, -square) + fma(-x, x, square));
+  const float lost = fma(-t, log_of_two, -square) + fma(-x, x, square);
   const float near = exp2(t);
   return fma(near, lost, near);
 }
 
-/// For x >= 0 this is exp(-x^2) (2 + q p(q - 1/2)) / (x + 2), where q is x / (x + 2).
+/// For x >= 0 this is near_gaussian(x) (2 + q p(q)) / (x + 2), where q is x / (x + 2). The
+/// polynomial has the least relative error of the result, up to x = 9.3.
 TILEFOLD_HOST_DEVICE TILEFOLD_INLINE float erfc(float x) {
   const float size = minimum(magnitude(x), 10.0F);  // where the result is 0
   const float inverse = reciprocal(size + 2);
   const float q = size * inverse;
-  const float p = polynomial(q - 0.5F, 3.89001547e-02F, -2.43002787e-02F, -1.37072453e-01F,
-                             -3.05350613e-02F, 2.11906699e-01F, 1.00623015e-01F, -3.94477084e-01F,
-                             -9.42738041e-02F, 1.16502599e+00F, -1.95683460e+00F);
-  const float tail = fma(q, p, 2.0F) * inverse * gaussian(size);
+  const float p = polynomial(q, -3.07954028e-02F, -2.05628201e-03F, 1.93025023e-01F,
+                             -1.42071873e-01F, -1.24307081e-01F, -2.14807943e-01F, 4.25847501e-01F,
+                             9.72792327e-01F, -2.51351237e+00F);
+  const float tail = fma(q, p, 2.0F) * inverse * near_gaussian(size);
   return x < 0 ? 2 - tail : tail;
 }
 TILEFOLD_HOST_DEVICE TILEFOLD_INLINE double erfc(double x) {
