@@ -146,6 +146,37 @@ def test_an_item_of_weight_zero_adds_nothing(device, shape, vector, options):
     assert_allclose(tf.reduce("x[i, j]", data, softmax="s[i, j]", **options), wanted, 1e-5, 1e-6)
 
 
+@pytest.mark.parametrize("weights", ["even", "rising", "wild", "tiny", "gaps"])
+@pytest.mark.parametrize("values", ["far", "drifting", "outliers"])
+def test_weights_over_pairs_keep_their_digits(device, weights, values):
+    count = 3000
+    noise, even = RANDOM.normal(size=count), RANDOM.uniform(0.5, 1, count)
+    w = {
+        "even": even,
+        "rising": 2.0 ** np.linspace(-100, 100, count),
+        "wild": 10 ** RANDOM.uniform(-15, 15, count),
+        "tiny": even * 1e-30,
+        "gaps": even * (RANDOM.random(count) < 0.9),
+    }[weights].astype("f")
+    b = {
+        "far": 1e4 + noise,
+        "drifting": np.arange(count) + noise,
+        "outliers": noise + 1e6 * (np.arange(count) % 700 == 0),
+    }[values].astype("f")
+    a = RANDOM.normal(size=600).astype("f")
+    terms = (a[:, None] + b).astype(float)[:, w > 0]
+    data = {"a": a, "b": np.where(w > 0, b, np.float32("nan")), "w": w}
+    w = w[w > 0].astype(float)
+    apart = terms - terms[:, w.argmax(), None]
+    wanted = {
+        "var": (apart - (apart @ w / w.sum())[:, None]) ** 2 @ w / w.sum(),
+        "logsumexp": np.logaddexp.reduce(terms + np.log(w), axis=1),
+    }
+    for fold, own in wanted.items():
+        got = tf.reduce("a[i] + b[j]", data, fold=fold, weight="w[j]", device=device)
+        assert_allclose(got, own, rtol=1e-5)
+
+
 def test_weights_in_ragged_rows_segments_and_batches(device):
     x, w = RANDOM.random((2, 2, 90))
     ends = [0, 5, 90]

@@ -32,7 +32,7 @@ struct softmax_mean {
                                                           index_t) const {
     scalar top = state.shift;
     repeat<N>([&](int k) {
-      if (is_present(terms[k])) top = greater(top, value_in(terms[k]).score);
+      if (is_present(terms[k])) top = detail::scalar::maximum(top, value_in(terms[k]).score);
     });
     if (top > state.shift) state = shifted(state, top);
     repeat<N>([&](int k) {

@@ -4,6 +4,7 @@
 // A batch has `fold(monoid, f)`, which folds `f(weight, value)` over its items.
 //   survey(batch)                     what the fold needs of the weights, for every component
 //   add_batch(state, batch, survey)
+//   adds_quickly(state, batch)        a shorter way for a thread's terms, or false
 #pragma once
 
 #include "tilefold/core/folds.hpp"
@@ -28,6 +29,7 @@ inline constexpr bool is_weighted<weighted<Fold>> = true;
 /// One component of an array of terms.
 template <class Term, int N>
 struct batch_of_terms {
+  static constexpr bool may_lack_terms = is_maybe<Term>;
   const Term (&terms)[N];
   int c;
 
@@ -42,7 +44,8 @@ struct batch_of_terms {
     return total;
   }
   template <class Fold>
-  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto added_to(Fold fold, const state_of<Fold>& state) const {
+  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto added_to(Fold fold, state_of<Fold> state) const {
+    if (fold.adds_quickly(state, *this)) return state;
     return fold.add_batch(state, *this, fold.survey(*this));
   }
 };
@@ -129,6 +132,24 @@ struct weighted<Fold> {
   TILEFOLD_HOST_DEVICE TILEFOLD_INLINE state_type add_all(const state_type& state,
                                                           const Term (&terms)[N], index_t) const {
     return batch_of_terms<Term, N>{terms, 0}.added_to(*this, state);
+  }
+  /// One pass, from the state's mean, if that is safe. The items then weigh at most twice as much
+  /// as the state, so moving the mean cancels at most two thirds of their squares.
+  template <class Batch>
+  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE bool adds_quickly(state_type& state,
+                                                         const Batch& items) const {
+    const T added = total_weight<T>(items);
+    const auto apart = [&](T x) { return (x - state.origin) - state.mean; };
+    const T steps = items.fold(sum<T>{}, [&](T w, T x) { return w * apart(x); });
+    const T squares = items.fold(sum<T>{}, [&](T w, T x) { return (w * apart(x)) * apart(x); });
+    if (!((added / 2 < state.weight) & (squares <= largest_summand<T>))) return false;
+    const T weight = state.weight + added;
+    const T move = steps / weight;
+    const T mean = state.mean + move;
+    const T origin = state.origin + mean;
+    state = {weight, origin, mean - (origin - state.origin),
+             state.squares + (squares - steps * move), state.large_squares};
+    return true;
   }
   template <class Batch>
   TILEFOLD_HOST_DEVICE TILEFOLD_INLINE weights survey(const Batch& items) const {
@@ -227,17 +248,19 @@ struct weighted<logsumexp<T>> {
   TILEFOLD_HOST_DEVICE TILEFOLD_INLINE state_type add_batch(const state_type& state,
                                                             const Batch& items,
                                                             bool are_moderate) const {
-    const auto add_as = [&](auto form) -> state_type {
-      const T top = items.fold(max<T>{}, [&](T w, T x) { return form(w, x).value; });
-      const T shift = lesser(greater(state.shift, top), largest_finite<T>());
-      const T own = items.fold(sum<T>{}, [&](T w, T x) {
-        const value_type term = form(w, x);
-        return term.weight * tilefold::exp(term.value - shift);
-      });
-      return {shift, state.scaled * tilefold::exp(state.shift - shift) + own};
-    };
-    return are_moderate ? add_as([](T w, T x) { return masked(w, x); })
-                        : add_as([](T w, T x) { return moderated(w, x); });
+    return are_moderate ? add_as(state, items, [](T w, T x) { return masked(w, x); })
+                        : add_as(state, items, [](T w, T x) { return moderated(w, x); });
+  }
+  /// Moderate weights need no mask if none is 0. Under a `where`, a warp would take both ways.
+  template <class Batch>
+  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE bool adds_quickly(state_type& state,
+                                                         const Batch& items) const {
+    if (Batch::may_lack_terms) return false;
+    const auto size = [](T weight, T) { return scalar::abs(weight); };
+    if (!((items.fold(min<T>{}, size) >= 1 / limit) & (items.fold(sum<T>{}, size) <= limit)))
+      return false;
+    state = add_as(state, items, [](T w, T x) { return value_type{w, x}; });
+    return true;
   }
   TILEFOLD_HOST_DEVICE state_type merge(const state_type& left, const state_type& right) const {
     return logsumexp<T>{}.merge(left, right);
@@ -251,6 +274,18 @@ struct weighted<logsumexp<T>> {
 
   TILEFOLD_HOST_DEVICE TILEFOLD_INLINE static value_type masked(T weight, T value) {
     return {weight, weight != 0 ? value : lowest<T>()};
+  }
+  /// Adds `form(weight, value)` of each item.
+  template <class Batch, class Form>
+  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE static state_type add_as(const state_type& state,
+                                                                const Batch& items, Form form) {
+    const T top = items.fold(max<T>{}, [&](T w, T x) { return form(w, x).value; });
+    const T shift = lesser(greater(state.shift, top), largest_finite<T>());
+    const T own = items.fold(sum<T>{}, [&](T w, T x) {
+      const value_type term = form(w, x);
+      return term.weight * tilefold::exp(term.value - shift);
+    });
+    return {shift, state.scaled * tilefold::exp(state.shift - shift) + own};
   }
 };
 
