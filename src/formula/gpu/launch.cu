@@ -86,9 +86,11 @@ template <class Job>
 plan run_tables(formula_launcher& launcher, const Job& job) {
   constexpr int threads = tables_kernel::most_threads;
   constexpr index_t enough_blocks = 8192;
+  constexpr int most_thread_rows = 32;  // on an H100, 128 took 6% longer and 8 took 2% longer
   const int lanes = power_of_two_above(job.columns.size(), threads);
   const index_t column_tiles = ceil_div(job.columns.size(), lanes);
-  const index_t rows = clamp<index_t>(job.rows.size() * column_tiles / enough_blocks, 1, threads);
+  const index_t rows = clamp<index_t>(job.rows.size() * column_tiles / enough_blocks, 1,
+                                      lesser(most_thread_rows * (threads / lanes), threads));
   const tables_kernel tiles{lanes, static_cast<int>(round_up(rows, threads / lanes)),
                             checked_grid(column_tiles)};
   plan chosen{.lanes = lanes,

@@ -41,10 +41,12 @@ struct tables_kernel {
     const index_t top = index_t{blockIdx.x / column_tiles} * tile_rows;
     const index_t end = lesser(top + tile_rows, job.rows.size());
     const index_t j = index_t{blockIdx.x % column_tiles} * lanes + thread_in_block() % lanes;
+    const int slice = thread_in_block() / lanes;
+    const int down = most_threads / lanes;
     const auto own = job.columns[lesser(j, job.columns.size() - 1)];
     const auto write_rows = [&](index_t first, int count, const auto& row) {
       if (j >= job.columns.size()) return;
-      for (int i = thread_in_block() / lanes; i < count; i += most_threads / lanes)
+      for (int i = slice; i < count; i += down)
         job.output.put(first + i, j, job.template term<on_device>(row(i), own));
     };
     constexpr int row_bytes = bytes_of<typename Job::row_element>;
