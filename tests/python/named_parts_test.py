@@ -173,12 +173,37 @@ def test_parts_are_not_written_out():
     ids=lambda x: x if isinstance(x, str) else "",
 )
 def test_grad(device, formula, wanted):
-    if device == "gpu" and formula.startswith("grad(grad(1 / sqrt"):
-        pytest.skip("the second derivative of a complex root takes NVRTC minutes")
     data = {"x": X, "p": P, "t": TYPES, "s": 2, "w": [3.0, 4.0]}
     got = tf.tabulate(formula, data, let=PARTS, device=device)
     assert got.dtype == wanted.dtype
     assert_allclose(got, wanted, rtol=1e-10, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("formula", "most"),
+    [("exp(1j * sqrt(x[j] + 1j)) / sqrt(x[j] + 1j)", 500), ("1 / sqrt(1 + sqrt(x[j]))", 1000)],
+)
+def test_second_derivatives_of_roots_stay_short(formula, most):
+    steps = tf.explain(tf.tabulate, f"grad(grad({formula}, x[j]), x[j])", {"x": X}, device="cpu")
+    assert steps.count("\n") < most
+
+
+@pytest.mark.parametrize("scale", [1e-20, 1, 1e20])
+def test_derivatives_of_a_complex_root(device, scale):
+    z = np.complex64([4, -4, complex(-4, -0.0), 3j, 1 - 2j, -1 + 2j]) * np.float32(scale)
+    z.imag[2] = -0.0
+    let = "x = a[j]; y = b[j]; w = sqrt(x + 1j * y)"
+    formula = "vec(grad(w, x), grad(w, y), grad(grad(w, x), y))"
+    got = tf.tabulate(formula, {"a": z.real, "b": z.imag}, let=let, device=device)
+    w = np.sqrt(z.astype(complex))
+    assert_allclose(got.T, [0.5 / w, 0.5j / w, -0.25j / w**3], rtol=2e-6)
+
+
+def test_a_complex_root_has_no_slope_at_zero_unless_its_weight_is_zero(device):
+    data = {"x": np.zeros(2), "w": np.array([0.0, 1.0])}
+    formula = "vec(grad(w[j] * sqrt(1j * x[j]), x[j]), grad(cos(sqrt(1j * x[j])), x[j]))"
+    got = tf.tabulate(formula, data, device=device)
+    assert got[0, 0] == 0 and np.isnan(got.ravel()[1:]).all()
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -264,6 +264,17 @@ def test_a_stored_subscript_may_miss_where_it_is_skipped(device, formula, where)
     assert tf.reduce(formula, data, where=where, device=device) == 101
 
 
+@pytest.mark.parametrize("order", ["plain", "transposed", "reversed", "empty"])
+def test_a_table_of_two_axes_is_read_only_inside(device, order):
+    e = np.arange(1.0, 25).reshape(3, 4, 2)
+    e = {"plain": e, "transposed": e.swapaxes(0, 1), "reversed": e[::-1], "empty": e[:0]}[order]
+    t = np.array([0, 2, 3, 4, -5, 1, 2**32, -(2**40) + 1] * 40)
+    inside = f"0 <= t[i] < {e.shape[0]} and 0 <= t[j] < {e.shape[1]}"
+    got = tf.reduce("e[t[i], t[j]]", {"e": e, "t": t}, where=inside, device=device)
+    columns = t[(t >= 0) & (t < e.shape[1])]
+    assert got.tolist() == [e[k, columns].sum(0).tolist() if 0 <= k < len(e) else [0, 0] for k in t]
+
+
 def test_get_gives_its_default(table):
     x = np.arange(6.0).reshape(3, 2)
     found = table("get(x, j - 1, 1, inf)", (None, 5), x=x)

@@ -24,16 +24,20 @@ std::pair<id, id> bin_of_even(builder& build, id key, const histogram_bins& axis
     refuse("a histogram with several axes has float64 edges, which cannot part (", low, ", ", high,
            ") into ", bins, " bins. Subtract an origin from the values");
   const id x = build.nodes.cast(key, kind::float64);
-  const id bin = build.formula("min(even_bin(x, low, step), last)",
-                               {x, number(low), number((high - low) / bins), number(bins - 1)});
+  // A bin k starts at the edge k * step + low, as that rounds.
+  const double step = (high - low) / bins;
+  const id first = number(low);
+  const id k = build.formula("nearest_edge(x, low, inverse)", {x, first, number(1 / step)});
+  const id bin = build.formula("at_most(bin_beside(x, edge_at(k, low, step), k), last)",
+                               {x, k, first, number(step), number(bins - 1)});
   if (build.nodes[key].type != kind::float32)
-    return {bin, build.formula("low <= x <= high", {number(low), x, number(high)})};
+    return {bin, build.formula("is_between(x, low, high)", {x, first, number(high)})};
   const auto inward = [&](double end, float way) {
     const auto own = static_cast<float>(end);
     return number((own - end) * way < 0 ? std::nextafter(own, way) : own);
   };
-  return {bin, build.formula("low <= x <= high",
-                             {inward(low, HUGE_VALF), key, inward(high, -HUGE_VALF)})};
+  return {bin, build.formula("is_between(x, low, high)",
+                             {key, inward(low, HUGE_VALF), inward(high, -HUGE_VALF)})};
 }
 
 }  // namespace

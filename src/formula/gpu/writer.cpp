@@ -4,6 +4,8 @@
 #include <cmath>
 #include <ranges>
 
+#include "../ir/arithmetic.hpp"
+
 namespace tilefold::detail::engine {
 namespace {
 
@@ -53,6 +55,16 @@ bool lies_whole(const graph& nodes, id n) {
   const index_t bytes = items.bytes() * step.width;
   return items.dtype == type_of(step.type) && bytes > 16 && bytes <= 256 && bytes % 16 == 0 &&
          nodes.component_stride_of(n) == 1;
+}
+
+/// Whether it is a look-up along several axes that suits `small_entry`.
+bool reads_small_table(const node& step, const named_array& items) {
+  if (!step.is(op::look_up) || step.operands.size() < 2 || items.shape.size() > most_small_axes)
+    return false;
+  index_t span = 0;
+  for (std::size_t axis = 0; axis < items.shape.size(); ++axis)
+    span += (items.shape[axis] - 1) * items.strides[axis];
+  return items.size() > 0 && span < small_table_span && std::ranges::min(items.strides) >= 0;
 }
 
 }  // namespace
@@ -124,19 +136,28 @@ std::string writer::read(const node& step, const names& known, const char* compo
     std::string& spelt = array_facts_[{step.source, number}];
     return spelt.empty() ? spelt = spell() : spelt;
   };
+  const auto stride = [&](int axis) {
+    return fact(2 * axis, [&] { return integer(items.strides[axis]); });
+  };
+  const auto extent = [&](int axis) {
+    return fact(2 * axis + 1, [&] { return integer(items.shape[axis]); });
+  };
+  const bool is_small = reads_small_table(step, items);
   std::string offset;
   std::string inside;
   for (int axis = 0; axis < std::ssize(items.shape); ++axis) {
     const std::string subscript =
         axis < std::ssize(step.operands) ? known.at(step.operands[axis]) : component;
-    offset += (axis > 0 ? " + " : "") + subscript + " * " +
-              fact(2 * axis, [&] { return integer(items.strides[axis]); });
-    if (step.code == op::element || axis == std::ssize(step.operands)) continue;
-    inside += (axis > 0 ? " && is_inside(" : "is_inside(") + subscript + ", " +
-              fact(2 * axis + 1, [&] { return integer(items.shape[axis]); }) + ")";
+    offset += axis > 0 ? " + " : "";
+    offset += is_small
+                  ? joined("small_offset(", subscript, ", ", extent(axis), ", ", stride(axis), ")")
+                  : joined(subscript, " * ", stride(axis));
+    if (is_small || step.code == op::element || axis == std::ssize(step.operands)) continue;
+    inside += joined(axis > 0 ? " && " : "", "is_inside(", subscript, ", ", extent(axis), ")");
   }
-  const std::string value =
-      fact(-1, [&] { return pointer(step.source); }) + "[" + (offset.empty() ? "0" : offset) + "]";
+  const std::string first = fact(-1, [&] { return pointer(step.source); });
+  if (is_small) return joined("small_entry(", first, ", ", offset, ")");
+  const std::string value = first + "[" + (offset.empty() ? "0" : offset) + "]";
   return inside.empty() ? value : inside + " ? " + value + " : 0";
 }
 

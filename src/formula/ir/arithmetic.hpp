@@ -70,11 +70,19 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE bool is_tiny(T x) {
   return scalar::abs(x) < static_cast<T>(same<T, float> ? 0x1p-126 : 0x1p-1022);
 }
 
-/// The k for which x lies from the edge k * step + low, as that rounds, up to the next.
+/// The parts of the root of x + iy, from the size of the larger one. The sign of an imaginary 0
+/// picks the side of the cut.
 template <real T>
-TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T even_bin(T x, T low, T step) {
-  const T nearest = scalar::round((x - low) * (1 / step));
-  return nearest - (x < scalar::rounded_product(nearest, step) + low ? 1 : 0);
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T real_root(T x, T y, T larger) {
+  const T smaller = scalar::abs(y) / (larger == 0 ? 1 : 2 * larger);
+  return x < 0 ? smaller : larger;
+}
+template <real T>
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T imag_root(T x, T y, T larger) {
+  using bits = unsigned_like<T>;
+  const bits sign = bit_cast<bits>(y) ^ bit_cast<bits>(scalar::abs(y));
+  const T smaller = scalar::abs(y) / (larger == 0 ? 1 : 2 * larger);
+  return bit_cast<T>(bit_cast<bits>(x < 0 ? larger : smaller) ^ sign);
 }
 
 /// The power of two that brings a normal x to a size between 2 and 4. It is never 0 or infinite.
@@ -275,6 +283,21 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE index_t truncate(T x) {
 
 TILEFOLD_HOST_DEVICE TILEFOLD_INLINE bool is_inside(index_t subscript, index_t extent) {
   return static_cast<unsigned long long>(subscript) < static_cast<unsigned long long>(extent);
+}
+
+/// In a small table, each axis adds its own part of the offset, which a loop can hoist. A subscript
+/// that misses makes the sum negative.
+inline constexpr int most_small_axes = 8, small_table_span = 1 << 28;
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE int small_offset(index_t subscript, index_t extent,
+                                                      index_t stride) {
+  return is_inside(subscript, extent) ? static_cast<int>(subscript) * static_cast<int>(stride)
+                                      : -small_table_span;
+}
+/// It loads in any case, which is quicker than a branch. So the table must not be empty.
+template <class T>
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T small_entry(const T* first, int offset) {
+  const T value = first[greater(offset, 0)];
+  return offset < 0 ? T{} : value;
 }
 
 /// A long vector is summed in runs of this many components, not in one chain.

@@ -237,18 +237,12 @@ complex_value complex_builder::logarithm(const complex_value& z) {
   return made_of(apply(op::log, {magnitude(z)}), angle(z));
 }
 
-/// The larger part comes from a sum that cannot cancel, and the other from it. The sign of an
-/// imaginary 0 picks the side of the cut.
+/// The larger part comes from a sum that cannot cancel, and the other from it.
 complex_value complex_builder::root(const complex_value& z) {
   const value x = real_part(z);
   const value y = imaginary_part(z);
-  const value larger = formula_of("sqrt(length / 2 + where(x < 0, -x, x) / 2)", {magnitude(z), x});
-  const value other = formula_of("y / where(larger == 0, 1, 2 * larger)", {y, larger});
-  const value is_below = formula_of("y < 0 or 1 / y < 0", {y});
-  return made_of(formula_of("where(x < 0, where(is_below, -other, other), larger)",
-                            {x, is_below, other, larger}),
-                 formula_of("where(x < 0, where(is_below, -larger, larger), other)",
-                            {x, is_below, larger, other}));
+  const value larger = formula_of("sqrt(length / 2 + abs(x) / 2)", {magnitude(z), x});
+  return made_of(apply(op::real_root, {x, y, larger}), apply(op::imag_root, {x, y, larger}));
 }
 
 }  // namespace tilefold::detail::engine

@@ -30,6 +30,8 @@ class canonicaliser {
         return made_[y].is(op::constant) && made_[y].bits == 0 ? x : made_.add(std::move(step));
       case op::sqrt:
         return root(x);
+      case op::exp:
+        return made_.apply(op::exp, {with_sign_outside(x)});
       case op::rsqrt:
         return made_[x].is(op::sqdist) ? inverse(root(x)) : made_.add(std::move(step));
       case op::component:
@@ -57,6 +59,15 @@ class canonicaliser {
   id dot(id x, id y) {
     if (x == y) return squared_length(x);
     return made_[x].width + made_[y].width == 0 ? product(x, y) : made_.apply(op::dot, {x, y});
+  }
+
+  /// `-d @ v` is `-(d @ v)`, but for the sign of a 0.
+  id with_sign_outside(id x) {
+    for (int side = 0; made_[x].is(op::dot) && side < 2; ++side) {
+      if (made_[operand(x, side)].is(op::negate))
+        return made_.apply(op::negate, {dot(operand(operand(x, side), 0), operand(x, 1 - side))});
+    }
+    return x;
   }
 
   id squared_length(id x) {

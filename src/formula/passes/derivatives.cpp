@@ -204,8 +204,10 @@ void differentiator::through_function(id n, const adjoint& own, const receiver& 
   for (std::size_t k = 0; k < step.operands.size(); ++k) {
     const id operand = step.operands[k];
     const std::string_view rule = next_field(rules, "; ");
-    if (!varies_[operand]) continue;
+    if (!varies_[operand] || rule.empty()) continue;
     adjoint slope = partial(n, rule);
+    if (step.is(op::real_root) || step.is(op::imag_root))
+      slope.mask = unless_unweighted_at_zero(step.operands[2], own);
     const exponent_parts parts =
         step.is(op::exp)
             ? exponent_parts::of(nodes_, operand, [&](id m) -> bool { return varies_[m]; })
@@ -226,7 +228,8 @@ void differentiator::through_function(id n, const adjoint& own, const receiver& 
       return times(own, {{nodes_.apply(op::exp, {others})}});
     };
     for (const auto& [part, share] : parts.weights(
-             build_, is_steep ? at_steep_root(n, own, slope) : times(own, slope), slope_at))
+             build_, is_steep && takes_limits_ ? at_steep_root(n, own, slope) : times(own, slope),
+             slope_at))
       give(part, width > nodes_[part].width ? summed(share, width) : share);
   }
 }
@@ -283,7 +286,8 @@ adjoint differentiator::at_steep_root(id n, const adjoint& own, const adjoint& s
           ? nodes_.apply(op::is_tiny, {n})
           : build_.formula("is_tiny(outer) and is_huge(slope)", {outer, product(slope)});
   adjoints shares{times(times(own, slope), {{}, nodes_.apply(op::logical_not, {is_undefined})})};
-  if (const id curvature = slope_of(outer, n); curvature != no_node) {
+  // With limits inside the limit, each nested root would multiply the size of the graph.
+  if (const id curvature = slope_of(outer, n, false); curvature != no_node) {
     const id scale = nodes_[n].is(op::sqrt)    ? nodes_.constant(nodes_[n].type, 0.5)
                      : nodes_[n].is(op::acosh) ? nodes_[n].operands[0]
                                                : nodes_.apply(op::negate, {nodes_[n].operands[0]});
@@ -292,10 +296,22 @@ adjoint differentiator::at_steep_root(id n, const adjoint& own, const adjoint& s
   return total(shares);
 }
 
+/// A complex root takes no limit at 0, where its slope is NaN. But a weight of 0 that does not
+/// depend on the root outweighs it.
+id differentiator::unless_unweighted_at_zero(id size, const adjoint& own) {
+  adjoint weight;
+  std::ranges::copy_if(own.factors, std::back_inserter(weight.factors), [&](id factor) {
+    return !std::ranges::binary_search(nodes_.needed_by(factor), size);
+  });
+  if (weight.factors.empty()) return no_node;
+  return build_.formula("not (is_tiny(size) and is_tiny(weight))", {size, product(weight)});
+}
+
 /// The derivative of a term's sum by one node, or `no_node` for 0.
-id differentiator::slope_of(id term, id by) {
-  const std::map<id, id> found =
-      differentiator(build_, false).backward({{term, {}}}, [&](id n) { return n == by; });
+id differentiator::slope_of(id term, id by, bool takes_limits) {
+  differentiator inner(build_, false);
+  inner.takes_limits_ = takes_limits;
+  const std::map<id, id> found = inner.backward({{term, {}}}, [&](id n) { return n == by; });
   return found.empty() ? no_node : found.begin()->second;
 }
 

@@ -3,6 +3,7 @@
 // A row has a derivative for each argument, with semicolons between. Each is a formula in the
 // arguments x, y and z, the result f, and `one` in f's type. It is a
 // list of factors with " * " between, and then any condition under which it is not 0, after " if ".
+// An empty one is 0.
 #pragma once
 
 #include "../language/builder.hpp"
@@ -76,7 +77,8 @@ class differentiator {
   adjoint along(id n, const adjoint& own, id difference);
   adjoint partial(id n, std::string_view rule);
   adjoint at_steep_root(id n, const adjoint& own, const adjoint& slope);
-  id slope_of(id term, id by);
+  id unless_unweighted_at_zero(id size, const adjoint& own);
+  id slope_of(id term, id by, bool takes_limits = true);
 
   adjoint times(adjoint own, const adjoint& more);
   adjoint total(const adjoints& shares);
@@ -90,6 +92,7 @@ class differentiator {
   builder& build_;
   graph& nodes_;
   bool keeps_curvature_;
+  bool takes_limits_ = true;  // at steep roots
   /// How each node may become infinite, though the data is finite.
   enum infinity : unsigned char { by_overflow = 1, at_pole = 2 };
   std::vector<unsigned char> infinities_;

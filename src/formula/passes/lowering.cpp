@@ -19,6 +19,10 @@ class lowering {
         return on[0];
       case op::multiply:
         return times(on[0], on[1]);
+      case op::where:
+        return chosen(std::move(step));
+      case op::dot:
+        return dot(on[0], on[1]);
       case op::divide:
         return over(on[0], on[1]);
       case op::modulo:
@@ -51,6 +55,29 @@ class lowering {
   id times(id x, id y) {
     return made_.apply(exact_ && is_real(made_[x].type) ? op::multiply_unfused : op::multiply,
                        {x, y});
+  }
+  /// The mask of a distance's gradient takes the interpreter one step.
+  id chosen(node step) {
+    const std::vector<id>& on = step.operands;
+    const id tested = made_[on[0]].is(op::is_bounded) ? made_[on[0]].operands[0] : no_node;
+    if (tested != no_node && made_[tested].type == step.type && made_.is_constant(on[2], 0))
+      return made_.apply(op::if_bounded, {tested, on[1]});
+    return made_.add(std::move(step));
+  }
+  /// A short vector that each pair would build is not built.
+  id dot(id x, id y) {
+    constexpr int most_width = 4;
+    const auto is_built = [&](id n) {
+      return made_[n].is(op::pack) && made_[n].indices() > on_j && made_[n].width <= most_width;
+    };
+    if (exact_ || !(is_built(x) || is_built(y))) return made_.apply(op::dot, {x, y});
+    id sum = no_node;
+    for (int c = 0; c < greater(made_[x].width, made_[y].width); ++c) {
+      const id at = made_.integer(c);
+      const id term = times(made_.component(x, at), made_.component(y, at));
+      sum = c == 0 ? term : made_.apply(op::add, {sum, term});
+    }
+    return sum;
   }
   id root(id x) { return made_.apply(exact_ ? op::sqrt : op::sqrt_quickly, {x}); }
   id length(id a, id b) {
