@@ -82,7 +82,7 @@ def checked(
 
 
 def _segments(value: Any) -> tuple[Any, ...]:
-    if isinstance(value, (tuple, list)) and len(value) == 3:
+    if isinstance(value, (tuple, list)) and len(value) == 3 and not isinstance(value[0], int):
         return tuple(value)
     return pair("segments", value, "(offsets of i, offsets of j), which a mask may follow")
 

@@ -45,6 +45,19 @@ TEST_F(Device, ACallThatCannotWaitShowsAStoredSubscriptThatMisses) {
   EXPECT_EQ(best[0], 0);
 }
 
+TEST_F(Device, PairsWaitsForItsChecksButAVisitToAListDoesNot) {
+  using indices = std::vector<index_t, pinned<index_t>>;
+  const reachable x{1, 10, 100};
+  const indices offsets{0, 1, 2}, j{2, 3};
+  indices best(2), made(3);
+  formula::reduce(tf::gpu{}, "x[j]", {{"x", x}}, best, {.fold = "argmax", .pairs = {offsets, j}});
+  ASSERT_EQ(cudaDeviceSynchronize(), cudaSuccess);
+  EXPECT_THAT(best, testing::Each(std::numeric_limits<index_t>::min()));
+  EXPECT_THROW(formula::pairs(tf::gpu{}, "x[t[i]] < x[j]", {{"x", x}, {"t", j}},
+                              [&](type, const integers&) { return formula::array(made); }),
+               std::out_of_range);
+}
+
 TEST_F(Device, CopiesAHostArrayThatSpansMuchMemory) {
   floats x(5000001);
   x.front() = 1;

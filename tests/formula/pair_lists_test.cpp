@@ -131,7 +131,8 @@ TEST_F(PairLists, AreAllThatBinsTake) {
 }
 
 TEST_F(PairLists, RunInPieces) {
-  const listed_pairs list = pairs_that(70, 1100, [&](index_t i, index_t j) { return is_near(i, j); });
+  const listed_pairs list =
+      pairs_that(70, 1100, [&](index_t i, index_t j) { return is_near(i, j); });
   const auto within_budget = [&](const char* fold) {
     return results_of([&](const auto& to) {
       formula::reduce(formula::within(on(), 1 << 15), "a[i] - b[j]", names, to,
@@ -167,12 +168,19 @@ TEST_F(PairLists, AMaskNamesTheBlocksOfSegments) {
   };
   const std::vector<formula::array> segments{of_i, of_j, shaped(mask, {4, 70})};
   expect_visits({.segments = segments}, visits);
-  expect_visits({.where = "i > j", .segments = segments},
-                [&](index_t i, index_t j) { return i > j && visits(i, j); });
-  EXPECT_EQ(pairs_from(near, names, {.segments = segments}),
-            pairs_that(70, 1100, [&](index_t i, index_t j) { return visits(i, j) && is_near(i, j); }));
+  const integers below =
+      pairs_that(70, 1100, [&](index_t i, index_t j) { return i > j && visits(i, j); }).offsets;
+  numbers counts;
+  for (int i = 0; i < 70; ++i) counts.push_back(below[i + 1] - below[i]);
+  EXPECT_TRUE(holds(reduced("1", {}, {.where = "i > j", .shape = {70, 1100}, .segments = segments}),
+                    counts));
+  EXPECT_EQ(
+      pairs_from(near, names, {.segments = segments}),
+      pairs_that(70, 1100, [&](index_t i, index_t j) { return visits(i, j) && is_near(i, j); }));
 
-  const auto kept = [&] { return reduced("a[i] * b[j]", names, {.fold = "min", .keep = 65, .segments = segments}); };
+  const auto kept = [&] {
+    return reduced("a[i] * b[j]", names, {.fold = "min", .keep = 65, .segments = segments});
+  };
   if (on_gpu()) {
     EXPECT_THAT(REFUSAL(kept()), HasSubstr("keep at most 64"));
   }

@@ -265,7 +265,9 @@ def test_bins_take_only_the_listed_pairs(device):
     a, b = points(50)[:, 0], points(70, 1)[:, 0]
     given = option | {"data": {"a": a, "b": b}, "device": device}
     i, j = visits.nonzero()
-    assert_array_equal(tf.histogram("a[i] - b[j]", bins=9, **given), np.histogram(a[i] - b[j], 9)[0])
+    assert_array_equal(
+        tf.histogram("a[i] - b[j]", bins=9, **given), np.histogram(a[i] - b[j], 9)[0]
+    )
     found = tf.histogram(("a[i]", "b[j]"), bins=3, range=[(0, 1)] * 2, where="i < j", **given)
     assert_array_equal(found, np.histogram2d(a[i[i < j]], b[j[i < j]], 3, [(0, 1)] * 2)[0])
     found = tf.scatter({"a": "a[i]", "ab": "a[i] * b[j]"}, start="j", width=1, bins=70, **given)
