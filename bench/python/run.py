@@ -13,7 +13,7 @@ import sys
 
 import tilefold as tf
 
-ANYWHERE = ("cpu", "folds", "functions", "language", "spellings", "ring")
+ANYWHERE = ("cpu", "folds", "functions", "language", "lists", "spellings", "ring")
 ON_A_GPU = ("gpu", "fitting", "solving", "calls", "streaming")
 PARTS = {name: name for name in ANYWHERE + ON_A_GPU} | {"cpu": "on_cpu", "gpu": "on_gpu"}
 

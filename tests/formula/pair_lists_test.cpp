@@ -144,6 +144,17 @@ TEST_F(PairLists, RunInPieces) {
   EXPECT_THAT(REFUSAL(within_budget("argmax")), HasSubstr("take no memory="));
 }
 
+TEST_F(PairLists, TakeAHostArrayThatSpansMuchMemory) {
+  floats wide(5000001);
+  wide.front() = 2;
+  wide.back() = 1;
+  const formula::data spread{{"x", shaped(wide, {2}, {5000000})}};
+  const listed_pairs list = pairs_from("x[i] >= x[j]", spread);
+  EXPECT_EQ(list, (listed_pairs{{0, 2, 3}, {0, 1, 1}}));
+  EXPECT_TRUE(holds(
+      reduced("x[j] - x[i]", spread, {.fold = "argmax", .pairs = {list.offsets, list.j}}), {0, 1}));
+}
+
 TEST_F(PairLists, AListedJThatMissesIsAnError) {
   const integers offsets{0, 1, 2};
   for (const index_t wrong : {-1, 1100}) {
