@@ -58,7 +58,7 @@ class PairLists : public executor_test {
         by_x[i] += y[j];
         by_y[j] += x[i];
       }
-      std::ranges::stable_sort(row, {}, [&](index_t j) { return x[i] * y[j]; });
+      std::ranges::sort(row, {}, [&](index_t j) { return std::pair(x[i] * y[j], j); });
       row.resize(3, -1);
       best.push_back(row[0]);
       best_three.insert(best_three.end(), row.begin(), row.end());
