@@ -58,7 +58,7 @@ class PairLists : public executor_test {
         by_x[i] += y[j];
         by_y[j] += x[i];
       }
-      std::ranges::stable_sort(row, {}, [&](index_t j) { return x[i] * y[j]; });
+      std::ranges::sort(row, {}, [&](index_t j) { return std::pair(x[i] * y[j], j); });
       row.resize(3, -1);
       best.push_back(row[0]);
       best_three.insert(best_three.end(), row.begin(), row.end());
@@ -131,7 +131,8 @@ TEST_F(PairLists, AreAllThatBinsTake) {
 }
 
 TEST_F(PairLists, RunInPieces) {
-  const listed_pairs list = pairs_that(70, 1100, [&](index_t i, index_t j) { return is_near(i, j); });
+  const listed_pairs list =
+      pairs_that(70, 1100, [&](index_t i, index_t j) { return is_near(i, j); });
   const auto within_budget = [&](const char* fold) {
     return results_of([&](const auto& to) {
       formula::reduce(formula::within(on(), 1 << 15), "a[i] - b[j]", names, to,
@@ -141,6 +142,17 @@ TEST_F(PairLists, RunInPieces) {
   EXPECT_TRUE(holds(within_budget("max"),
                     reduced("a[i] - b[j]", names, {.fold = "max", .where = near}).values));
   EXPECT_THAT(REFUSAL(within_budget("argmax")), HasSubstr("take no memory="));
+}
+
+TEST_F(PairLists, TakeAHostArrayThatSpansMuchMemory) {
+  floats wide(5000001);
+  wide.front() = 2;
+  wide.back() = 1;
+  const formula::data spread{{"x", shaped(wide, {2}, {5000000})}};
+  const listed_pairs list = pairs_from("x[i] >= x[j]", spread);
+  EXPECT_EQ(list, (listed_pairs{{0, 2, 3}, {0, 1, 1}}));
+  EXPECT_TRUE(holds(
+      reduced("x[j] - x[i]", spread, {.fold = "argmax", .pairs = {list.offsets, list.j}}), {0, 1}));
 }
 
 TEST_F(PairLists, AListedJThatMissesIsAnError) {
@@ -167,12 +179,19 @@ TEST_F(PairLists, AMaskNamesTheBlocksOfSegments) {
   };
   const std::vector<formula::array> segments{of_i, of_j, shaped(mask, {4, 70})};
   expect_visits({.segments = segments}, visits);
-  expect_visits({.where = "i > j", .segments = segments},
-                [&](index_t i, index_t j) { return i > j && visits(i, j); });
-  EXPECT_EQ(pairs_from(near, names, {.segments = segments}),
-            pairs_that(70, 1100, [&](index_t i, index_t j) { return visits(i, j) && is_near(i, j); }));
+  const integers below =
+      pairs_that(70, 1100, [&](index_t i, index_t j) { return i > j && visits(i, j); }).offsets;
+  numbers counts;
+  for (int i = 0; i < 70; ++i) counts.push_back(below[i + 1] - below[i]);
+  EXPECT_TRUE(holds(reduced("1", {}, {.where = "i > j", .shape = {70, 1100}, .segments = segments}),
+                    counts));
+  EXPECT_EQ(
+      pairs_from(near, names, {.segments = segments}),
+      pairs_that(70, 1100, [&](index_t i, index_t j) { return visits(i, j) && is_near(i, j); }));
 
-  const auto kept = [&] { return reduced("a[i] * b[j]", names, {.fold = "min", .keep = 65, .segments = segments}); };
+  const auto kept = [&] {
+    return reduced("a[i] * b[j]", names, {.fold = "min", .keep = 65, .segments = segments});
+  };
   if (on_gpu()) {
     EXPECT_THAT(REFUSAL(kept()), HasSubstr("keep at most 64"));
   }
