@@ -196,6 +196,7 @@ TEST(Bounds, HoldForTheFormulasOfNearPairs) {
            "1 / hypot(a[i] - b[j], p[i][0] - q[j][0]) + dot(p[i], q[j]) + sum(p[i] - q[j])",
            "asin(sqrt(sin((a[i] - b[j]) / 2)**2 + cos(a[i]) * cos(b[j]) * sin(p[i][0] - "
            "q[j][0])**2))",
+           "grad(exp(-dist(p[i], q[j])), p[i]) + grad(max(0, 1 - dist(u[i], v[j])) ** 2, v[j])",
            "sqdist(vec(t[i], i), vec(n[j], j)) + (t[i] - n[j]) ** 2 + abs(t[i] * n[j])",
            "L[(t[i] + n[j]) % 3] * (a[i] != b[j]) + (t[i] == n[j]) + (a[i] - b[j] != 0)",
            "1 / max(a[i] - b[j], 0) + 1 / (abs(a[i]) * max(b[j], 0)) + 1 / sqrt(a[i] * b[j])",

@@ -113,6 +113,39 @@ TEST_F(Cases, ShortRowsAndPulsesGiveTheSameBitsOnAnyThreads) {
   EXPECT_TRUE(run(5) == run(1));
 }
 
+TEST(CpuTree, GivesTheSameBitsOnAnyThreads) {
+  constexpr index_t n = 20000;  // which the sort shares among threads
+  const floats p = random_reals(3 * n, 1);
+  const formula::data names{{"p", shaped(p, {n, 3})}};
+  const auto run = [&](int threads) {
+    const tf::cpu where{.threads = threads};
+    std::vector out{floats(n), floats(n), floats(9)};
+    const char* const r = "r = dist(p[i], p[j])";
+    const tf::plan ran =
+        formula::reduce(where, "exp(-900 * r**2)", names, out[0], {.let = r, .tol = 1e-4});
+    EXPECT_STREQ(ran.kernel, "tree");
+    formula::reduce(where, "r", names, out[1], {.where = "r < 0.1 + p[i][0] / 20", .let = r});
+    formula::histogram(where, "r", names, out[2],
+                       {.range = {0, 0.1}, .weight = "r", .where = "i < j", .let = r});
+    return out;
+  };
+  EXPECT_TRUE(run(5) == run(1));
+}
+
+TEST(CpuTree, GivesWayWhereTheDataDefeatsIt) {
+  constexpr index_t n = 6000;
+  const floats p = random_reals(3 * n, 1);
+  integers counts(n);
+  const auto kernel = [&](double cutoff) -> std::string {
+    return formula::reduce(tf::cpu{}, "1", {{"p", shaped(p, {n, 3})}, {"cutoff", cutoff}}, counts,
+                           {.where = "dist(p[i], p[j]) < cutoff"})
+        .kernel;
+  };
+  EXPECT_EQ(kernel(0.3), "tree");
+  EXPECT_NE(kernel(4), "tree");
+  EXPECT_THAT(counts, testing::Each(n));
+}
+
 TEST_F(Cases, NumbersAreParsedNotMatched) {
   const floats u{4};
   const floats v{1};

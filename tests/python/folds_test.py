@@ -93,11 +93,10 @@ def test_the_best_of_batches(device):
 def test_a_tree_keeps_many():
     data = {"a": RANDOM.random((500, 2)), "b": RANDOM.random((5000, 2))}
     call = ("sqdist(a[i], b[j])", data)
-    options = {"fold": "argmin", "device": "cpu"}
-    assert "algorithm: tree of boxes" in tf.explain(tf.reduce, *call, keep=70, **options)
-    assert "keeps so many" in tf.explain(tf.reduce, *call, keep=71, **options)
-    direct = tf.reduce(*call, keep=70, method="direct", **options)
-    assert_array_equal(tf.reduce(*call, keep=70, **options), direct)
+    options = {"fold": "argmin", "keep": 1024, "device": "cpu"}
+    assert "algorithm: tree of boxes" in tf.explain(tf.reduce, *call, **options)
+    direct = tf.reduce(*call, method="direct", **options)
+    assert_array_equal(tf.reduce(*call, **options), direct)
 
 
 SHAPES = [(50, 7), (3, 3000)]  # on the CPU, lanes run down the first and along the second

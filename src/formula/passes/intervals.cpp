@@ -72,6 +72,10 @@ interval interval_arithmetic::widened(interval x, double share) {
 interval interval_arithmetic::applied(op code, kind type, kind from,
                                       std::span<const interval> operands) {
   if (facts_of(code).arguments == takes::any) return converted(operands[0], from, type);
+  if (code == op::is_between) {
+    return condition(op::logical_and, condition(op::less_equal, operands[1], operands[0]),
+                     condition(op::less_equal, operands[0], operands[2]));
+  }
   if (type == kind::boolean) return condition(code, operands.front(), operands.back());
   if (is_real(type)) return of_reals(code, type, operands);
   return facts_of(code).has(wraps) && code != op::power
@@ -124,6 +128,8 @@ interval interval_arithmetic::of_reals(op code, kind type, std::span<const inter
       return extreme(op::min, extreme(op::max, x, y), operands[2]);
     case op::where:
       return chosen(x, y, operands[2]);
+    case op::if_bounded:
+      return chosen({negated(is_unbounded(x.high)), truth(true)}, y, point(real(x.low, 0)));
     case op::scaled_exp2:
       return converted(monotone(op::exp2, converted(product(x, y), type, kind::float32)),
                        kind::float32, type);

@@ -48,6 +48,7 @@ class ending_finder {
       case op::multiply_unfused:
       case op::dot:
       case op::where:
+      case op::if_bounded:
         return any;
       case op::divide:
       case op::divide_quickly:
