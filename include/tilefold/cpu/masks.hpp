@@ -5,6 +5,7 @@
 #include <immintrin.h>
 #endif
 
+#include <array>
 #include <bit>
 #include <memory>
 
@@ -34,6 +35,33 @@ class step_array {
   std::unique_ptr<tile<T, simd_step>[]> steps_;
 };
 
+#ifdef __x86_64__
+/// For each mask of a register's lanes, the 32-bit words that they hold, in four bits each.
+template <int Words>
+inline constexpr auto words_in_masks = [] {
+  std::array<unsigned, 1U << (8U / Words)> table{};
+  for (unsigned mask = 0; mask < table.size(); ++mask) {
+    for (unsigned word = 8; word-- > 0;)
+      table[mask] = (mask >> word / Words & 1U) != 0 ? table[mask] << 4U | word : table[mask];
+  }
+  return table;
+}();
+
+template <class T>
+__attribute__((target("avx2"))) void compress_with_avx2(lane_mask mask, const T* from, T* to) {
+  constexpr int width = 32 / sizeof(T);
+  TILEFOLD_PRAGMA(GCC unroll 4)
+  for (int first = 0; first < simd_step; first += width) {
+    const lane_mask own = mask >> first & first_lanes(width);
+    const __m256i words = _mm256_srlv_epi32(_mm256_set1_epi32(words_in_masks<8 / width>[own]),
+                                            _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28));
+    const __m256i all = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from + first));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), _mm256_permutevar8x32_epi32(all, words));
+    to += std::popcount(own);
+  }
+}
+#endif
+
 /// Each function reads a whole step.
 struct plain_masks {
   static constexpr int register_bytes = 32;
@@ -54,6 +82,9 @@ struct plain_masks {
   /// lie before it.
   template <class T>
   static void compress(lane_mask mask, const T* from, T* to) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2")) return compress_with_avx2(mask, from, to);
+#endif
     for (int k = 0; k < simd_step; to += mask >> k++ & 1U) *to = from[k];
   }
 

@@ -83,21 +83,24 @@ class sorted_points {
     return all.begin + ceil_div(all.size(), child) / 2 * child;
   }
 
+  /// Points that are not finite in the same way stay together, which leaves their boxes some use.
   template <class Masks>
   void set_aside(Masks masks, const workspace& room) {
-    finite_ = 0;
-    for (index_t first = 0; first < count_; first += leaf_points) {
-      lane_mask mask = first_lanes(count_ - first);
-      for (int axis = 0; axis < axes_; ++axis) {
-        const T* const own = places(axis) + first;
-        mask &= Masks::below(own, highest<T>()) & ~Masks::at_most(own, lowest<T>());
+    const auto keep_those = [&](const T* values, const auto& are_finite) {
+      index_t count = 0;
+      for (index_t first = 0; first < finite_; first += leaf_points) {
+        const lane_mask mask = are_finite(values + first) & first_lanes(finite_ - first);
+        room.goes_first[first / leaf_points] = mask;
+        count += std::popcount(mask);
       }
-      room.goes_first[first / leaf_points] = mask;
-      finite_ += std::popcount(mask);
+      if (count == finite_) return;
+      partition(masks, {0, finite_}, room);
+      finite_ = count - count % leaf_points;
+    };
+    for (int axis = 0; axis < axes_; ++axis) {
+      keep_those(places(axis), [](const T* step) { return Masks::below(step, highest<T>()); });
+      keep_those(places(axis), [](const T* step) { return ~Masks::at_most(step, lowest<T>()); });
     }
-    if (finite_ == count_) return;
-    partition(masks, {0, count_}, room);
-    finite_ -= finite_ % leaf_points;
     for (int axis = 0; axis < axes_; ++axis)
       std::fill(places(axis) + finite_, places(axis) + count_, T{0});
   }
@@ -187,7 +190,7 @@ class sorted_points {
   index_t count_;
   int axes_;
   index_t pitch_;
-  index_t finite_ = 0;
+  index_t finite_ = count_;
   step_array<T> places_;
   step_array<int> order_;
 };

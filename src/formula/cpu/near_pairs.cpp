@@ -50,7 +50,10 @@ class alignas(64) near_walker {
  private:
   using place = std::array<T, most_axes>;
 
-  bool takes_nearest() const { return near_.aim != goal::fixed && near_.metric_axes > 0; }
+  /// Along only some of the axes, the nearest sources would say little of the bars.
+  bool takes_nearest() const {
+    return near_.aim != goal::fixed && near_.metric_axes == near_.axes();
+  }
   bool picks() const { return near_.aim == goal::least || near_.aim == goal::greatest; }
   /// One more under a `where`, which often leaves out the target itself.
   int first_sources() const {
@@ -60,7 +63,7 @@ class alignas(64) near_walker {
   /// screened.
   index_t first_leaves() const {
     if (near_.aim == goal::fixed) return highest<int>();
-    return job_.keep / 4 + (near_.metric_axes == 0 ? 4 : picks() ? 64 : 1024);
+    return job_.keep / 4 + (!takes_nearest() ? 4 : picks() ? 64 : 1024);
   }
 
   range start(range groups) {
@@ -86,7 +89,7 @@ class alignas(64) near_walker {
   }
 
   void find_reaches(range rows) {
-    if (near_.metric_axes == 0) return;
+    if (near_.aim == goal::fixed ? near_.metric_axes == 0 : !takes_nearest()) return;
     bounds_.find_reaches(rows, bars_.data(), inner_.data(), outer_.data());
     for (index_t row = rows.end; row-- > rows.begin && !is_finite(row);)
       outer_[row] = outer_[row] < 0 ? -1 : highest<T>();
