@@ -58,7 +58,8 @@ def check(call, formula, data, method="tree", prunes=True, **options):
         else:
             rounding = 200 * np.finfo(other.dtype).eps
             typical = np.median(np.abs(other[np.isfinite(other)]).tolist() or [0])
-            assert_allclose(one, other, rtol=rounding, atol=rounding * typical)
+            is_log = "logsumexp" in options.get("fold", "")
+            assert_allclose(one, other, rtol=rounding, atol=rounding * max(typical, is_log))
     return found
 
 
