@@ -35,10 +35,10 @@ struct register_slots {
 };
 
 /// The first bin of each item of a batch, or the number of bins where `has(slot)` is false.
-template <class Job, class Rule, int N, class Has, class Bin>
+template <class Job, class Rule, class Item, int N, class Has, class Bin>
 TILEFOLD_DEVICE TILEFOLD_INLINE void find_first_bins(const Job& job, const Rule& rule,
-                                                     const typename Job::item_type (&batch)[N],
-                                                     Has has, Bin (&firsts)[N]) {
+                                                     const Item (&batch)[N], Has has,
+                                                     Bin (&firsts)[N]) {
   decltype(job.template key<on_device>(batch[0]).value) keys[N];
   bool present[N];
   repeat<N>([&](int slot) {

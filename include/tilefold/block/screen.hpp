@@ -43,14 +43,13 @@ class screen {
 
   TILEFOLD_DEVICE TILEFOLD_INLINE screen(const Space& space, tree_search<Space>& search,
                                          storage& own)
-      : search_(search), storage_(own) {
+      : search_(search), storage_(*kept_in_register(&own)) {
     const area& around = search.around;
-    const auto target =
-        around.offsets_of(space, search.shared, space.place_of_target(search.target_index));
+    const auto target = around.offsets_of(space, search.shared, search.own_place);
     twice_target_ = 2 * target;
     // The expanded square cancels.
-    const float error = 0x1p-17F * (area::square_of(around.half) + around.square_reach());
-    room_ = around.square_reach() + error - area::square_of(target);
+    const float error = 0x1p-17F * (area::square_of(around.half) + around.square_reach);
+    room_ = around.square_reach + error - area::square_of(target);
   }
 
   /// Screens the next tiles of the search. False if there were none.

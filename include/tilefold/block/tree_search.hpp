@@ -5,7 +5,7 @@
 // The whole warp must make every call.
 #pragma once
 
-#include "box_tree.hpp"
+#include "gpu_tree.hpp"
 
 namespace tilefold::detail {
 
@@ -23,7 +23,9 @@ struct neighbourhood {
   using T = typename Space::scalar;
   vec<T, axes> centre;
   offsets half;
-  float reach = highest<float>();
+  float reach;
+  float square_reach;  // with room for the rounding of a square distance
+  bool may_wrap;       // whether the reach passes a face of the periodic box
 
   TILEFOLD_DEVICE TILEFOLD_INLINE void surround(const typename Space::place_type& own) {
     repeat<axes>([&](int c) {
@@ -33,27 +35,35 @@ struct neighbourhood {
       half[c] = static_cast<float>(greater(high - centre[c], centre[c] - low)) * (1 + 0x1p-20F);
     });
   }
-  /// By the nearest image.
+  template <class Shared>
+  TILEFOLD_DEVICE TILEFOLD_INLINE void set_reach(const Space& space, const Shared& shared,
+                                                 float distance) {
+    reach = distance;
+    square_reach = reach * reach * (1 + 0x1p-18F) + 0x1p-120F;
+    may_wrap = false;
+    if constexpr (Space::is_periodic) {
+      repeat<axes>([&](int c) {
+        may_wrap |=
+            !((scalar::abs(centre[c]) + half[c] + reach) * space.axis(shared, c).inverse < 0.49F);
+      });
+    }
+  }
+  /// By the nearest image, if that is within reach.
   template <class Shared>
   TILEFOLD_DEVICE TILEFOLD_INLINE offsets offsets_of(
       const Space& space, const Shared& shared, const typename Space::place_type& place) const {
-    offsets own;
-    repeat<axes>([&](int c) {
-      T apart = place[c] - centre[c];
-      if constexpr (Space::is_periodic) apart = space.axis(shared, c).wrap(apart);
-      own[c] = static_cast<float>(apart);
-    });
-    return own;
-  }
-  /// With room for the rounding of a square distance.
-  TILEFOLD_DEVICE TILEFOLD_INLINE float square_reach() const {
-    return reach * reach * (1 + 0x1p-18F) + 0x1p-120F;
+    vec<T, axes> apart;
+    repeat<axes>([&](int c) { apart[c] = place[c] - centre[c]; });
+    if constexpr (Space::is_periodic) {
+      if (may_wrap) repeat<axes>([&](int c) { apart[c] = space.axis(shared, c).wrap(apart[c]); });
+    }
+    return each([](T own) { return static_cast<float>(own); }, apart);
   }
   TILEFOLD_DEVICE TILEFOLD_INLINE bool may_reach(const offsets& source) const {
     const offsets gaps =
         each([](float at, float side) { return scalar::maximum(scalar::abs(at) - side, 0.0F); },
              source, half);
-    return !(square_of(gaps) > square_reach());
+    return !(square_of(gaps) > square_reach);
   }
   TILEFOLD_DEVICE TILEFOLD_INLINE static float square_of(const offsets& apart) {
     float square = 0;
@@ -66,44 +76,54 @@ template <class Space>
 class tree_search {
   using T = typename Space::scalar;
   static constexpr bool has_bars = Space::aim != goal::fixed;
+  static constexpr bool is_search = Space::aim == goal::least || Space::aim == goal::greatest;
   static constexpr bool has_metric = Space::metric_axes > 0;
   /// Leaves that come before the search, so that it starts with good bars.
   static constexpr int home_leaves = has_bars ? 3 : 0;
 
  public:
   /// It lies apart, since a subscript would take the whole search out of registers.
-  using stack = T[box_tree::most_levels];
+  using stack = T[gpu_tree::most_levels];
   /// Of this lane's target. Lanes past the last target repeat it.
   unsigned target_position, target_index;
+  typename Space::place_type own_place;
   typename Space::shared_type shared;
   neighbourhood<Space> around;
 
-  TILEFOLD_DEVICE TILEFOLD_INLINE tree_search(const Space& space, const box_tree& tree,
+  TILEFOLD_DEVICE TILEFOLD_INLINE tree_search(const Space& space, const gpu_tree& tree,
                                               source_queue& queue, stack& ranks)
       : shared(space.shared()),
         space_(space),
         tree_(tree),
-        queue_(queue.positions),
+        queue_(kept_in_register(queue.positions)),
         ranks_above_(ranks) {}
 
   TILEFOLD_DEVICE TILEFOLD_INLINE void start(unsigned leaf) {
-    leaf_ = leaf;
     target_position = leaf * warp_lanes + lane_in_warp();
     target_index = tree_.target_at(target_position);
     own_box_ = space_.box_of_target(target_index);
+    if constexpr (has_metric) {
+      own_place = space_.place_of_target(target_index);
+      around.surround(own_place);
+    }
     box_ = greatest_of_lanes(own_box_);
-    if constexpr (has_metric) around.surround(space_.place_of_target(target_index));
-    if constexpr (has_bars) home_ = tree_.homes ? tree_.homes[leaf] : leaf;
+    if constexpr (has_bars) home_ = tree_.homes ? from_lane(tree_.homes[leaf], 0) : leaf;
     own_bar_ = bar_ = open_bar<T>;
     is_compact_ = false;
+    find_leaves(leaf);
     find_reach();
-    homes_taken_ = waiting_ = taken_ = 0;
+    homes_taken_ = waiting_ = taken_ = head_ = 0;
     level_ = tree_.levels - 1;
     first_child_ = 0;
     rank_ = lane_in_warp() == 0 ? lowest<T>() : highest<T>();
   }
   TILEFOLD_DEVICE TILEFOLD_INLINE bool has_target() const {
     return target_position < tree_.targets;
+  }
+
+  /// Whether this lane's target meets a source of that index at all.
+  TILEFOLD_DEVICE TILEFOLD_INLINE bool meets(unsigned j) const {
+    return !Space::has_segments || j - first_source_ < sources_;
   }
 
   /// For this lane's target. A bar never rises.
@@ -121,14 +141,14 @@ class tree_search {
   TILEFOLD_DEVICE TILEFOLD_INLINE int next_tile() {
     const int lane = lane_in_warp();
     __syncwarp();
-    if (waiting_ -= taken_; lane < waiting_) queue_[lane] = queue_[warp_lanes + lane];
-    __syncwarp();
+    waiting_ -= taken_;
+    head_ ^= warp_lanes;
     for (unsigned leaf = 0; waiting_ < warp_lanes && next_leaf(leaf);) {
       const unsigned position = leaf * warp_lanes + lane;
       bool matters = position < tree_.sources;
       if constexpr (has_metric) matters &= around.may_reach(offsets_at(position));
       const unsigned lanes = lanes_where(matters);
-      if (matters) queue_[waiting_ + __popc(lanes & ((1U << lane) - 1))] = position;
+      if (matters) queue_[(waiting_ + __popc(lanes & ((1U << lane) - 1))) ^ head_] = position;
       waiting_ += __popc(lanes);
     }
     __syncwarp();
@@ -136,16 +156,20 @@ class tree_search {
   }
   /// Of the tile's sources in the sorted order. Past its end, this gives the last.
   TILEFOLD_DEVICE TILEFOLD_INLINE unsigned position(int k) const {
-    return queue_[lesser(k, taken_ - 1)];
+    return positions()[lesser(k, taken_ - 1)];
   }
   /// Of a full tile.
-  TILEFOLD_DEVICE TILEFOLD_INLINE const unsigned* positions() const { return queue_; }
+  TILEFOLD_DEVICE TILEFOLD_INLINE const unsigned* positions() const { return queue_ + head_; }
   TILEFOLD_DEVICE TILEFOLD_INLINE auto offsets_at(unsigned position) const {
     return around.offsets_of(space_, shared, fetched(tree_.place<Space>(position)).value);
   }
 
-  /// How many of the lanes' leaves the search would take, with its bars as they are.
-  TILEFOLD_DEVICE TILEFOLD_INLINE int count_wanted(unsigned leaf) const {
+  /// Each lane names a leaf by its `share` of the way through those that the warp may meet. Returns
+  /// how many of them the search would take, with its bars as they are.
+  TILEFOLD_DEVICE TILEFOLD_INLINE int count_wanted(float share) const {
+    const unsigned leaf =
+        leaves_.first +
+        static_cast<unsigned>(share * static_cast<float>(leaves_.last + 1 - leaves_.first));
     int count = 0;
     for (unsigned lanes = lanes_where(rank_of(0, leaf) <= bar_); lanes != 0; lanes &= lanes - 1)
       count += is_wanted(0, from_lane(leaf, lowest_lane(lanes))) ? 1 : 0;
@@ -153,26 +177,48 @@ class tree_search {
   }
 
  private:
+  struct leaf_range {
+    unsigned first, last;
+
+    TILEFOLD_DEVICE TILEFOLD_INLINE bool reaches(int level, unsigned node) const {
+      return node >= first >> leaf_bits * level && node <= last >> leaf_bits * level;
+    }
+  };
+
+  TILEFOLD_DEVICE TILEFOLD_INLINE void find_leaves(unsigned leaf) {
+    leaves_ = {Space::order > 0 ? leaf : 0, Space::order < 0 ? leaf : tree_.nodes_in(0) - 1};
+    if constexpr (Space::has_segments) {
+      const range own = tree_.segments.sources_of(target_index);
+      first_source_ = static_cast<unsigned>(own.begin);
+      sources_ = static_cast<unsigned>(greater<index_t>(own.size(), 0));
+      own_leaves_ = {first_source_ >> leaf_bits, (first_source_ + sources_ - 1) >> leaf_bits};
+      if (sources_ == 0) {
+        own_leaves_ = {~0U, 0};
+        own_bar_ = lowest<T>();
+      }
+      leaves_ = {~greatest_of_lanes(~own_leaves_.first), greatest_of_lanes(own_leaves_.last)};
+    }
+  }
+
   TILEFOLD_DEVICE TILEFOLD_INLINE auto box_at(int level, unsigned node) const {
     return fetched(tree_.box<Space>(level, node)).value;
   }
   TILEFOLD_DEVICE TILEFOLD_INLINE T rank_of(int level, unsigned node) const {
-    const unsigned own = leaf_ >> leaf_bits * level;
-    const bool is_left_out = node >= tree_.nodes_in(level) || (Space::order > 0 && node < own) ||
-                             (Space::order < 0 && node > own) ||
-                             (has_bars && level == 0 && node + 1 - home_ < home_leaves);
+    const bool is_left_out =
+        !leaves_.reaches(level, node) || (has_bars && level == 0 && node + 1 - home_ < home_leaves);
     return is_left_out ? highest<T>() : space_.rank(shared, box_, box_at(level, node));
   }
 
   /// The box of scattered targets holds much that is near none of them, so each has its say.
   TILEFOLD_DEVICE TILEFOLD_INLINE bool is_wanted(int level, unsigned node) const {
     if (is_compact_ && level == 0) return true;
-    return any_lane(space_.rank(shared, own_box_, box_at(level, node)) <= own_bar_);
+    return any_lane(space_.rank(shared, own_box_, box_at(level, node)) <= own_bar_ &&
+                    (!Space::has_segments || own_leaves_.reaches(level, node)));
   }
 
-  /// The child that comes next, or -1. Where bars can fall, that is the most promising.
+  /// The child that comes next, or -1. Where that makes bars fall sooner, it is the most promising.
   TILEFOLD_DEVICE TILEFOLD_INLINE int next_child() const {
-    if constexpr (has_bars) {
+    if (is_search || (has_bars && level_ > 0)) {
       const T least = -greatest_of_lanes(-rank_);
       return least <= bar_ ? lowest_lane(lanes_where(rank_ == least)) : -1;
     }
@@ -208,31 +254,36 @@ class tree_search {
   TILEFOLD_DEVICE TILEFOLD_INLINE void find_reach() {
     if constexpr (has_metric) {
       const auto all = box_at(tree_.levels - 1, 0);
+      float reach = highest<float>();
       unsigned below = 0;
       TILEFOLD_ROLLED
       for (unsigned step = 1U << 26U; step >= 1U << 16U; step /= warp_lanes) {
-        const unsigned bits =
-            lesser(below + (lane_in_warp() + 1) * step, bit_cast<unsigned>(0x1p50F));
-        const auto distance = bit_cast<float>(bits);
-        const int first =
-            lowest_lane(lanes_where(space_.rank_beyond(shared, box_, all, distance) > bar_));
-        if (first < 0) return void(around.reach = highest<float>());
-        around.reach = from_lane(distance, first);
+        const auto distance = [&](int lane) {
+          return bit_cast<float>(lesser(below + (lane + 1) * step, bit_cast<unsigned>(0x1p50F)));
+        };
+        const int first = lowest_lane(
+            lanes_where(space_.rank_beyond(shared, box_, all, distance(lane_in_warp())) > bar_));
+        if (first < 0) break;
+        reach = distance(first);
         below += first * step;
       }
-      constexpr bool shares_reach = Space::aim != goal::least && Space::aim != goal::greatest;
-      is_compact_ = shares_reach && around.square_of(around.half) < 4 * around.square_reach();
+      around.set_reach(space_, shared, reach);
+      is_compact_ = !is_search && around.square_of(around.half) < 4 * around.square_reach;
     }
   }
 
   const Space& space_;
-  const box_tree& tree_;
+  const gpu_tree& tree_;
   unsigned* queue_;
   typename Space::target_box own_box_, box_;
   T own_bar_, bar_;
   bool is_compact_;
-  unsigned leaf_, home_ = 0;
-  int homes_taken_, waiting_, taken_;
+  unsigned home_ = 0;
+  leaf_range leaves_, own_leaves_;   // that the warp may meet, and this lane
+  unsigned first_source_, sources_;  // of this lane's segment
+  int homes_taken_;
+  // The queue is a ring of two tiles. The one at its head has been taken.
+  int head_, waiting_, taken_;
   // Each lane has the rank of one child at each level on the way down, or infinity once it is
   // taken.
   int level_;

@@ -79,15 +79,16 @@ struct scatter_job {
   /// First bins run from 1 - width to bins - 1.
   TILEFOLD_HOST_DEVICE index_t first_bins() const { return rule.bins + width() - 1; }
 
-  template <class Side>
-  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto key(const item_type& item) const {
+  /// An `Item` may be of a type that stands for an `item_type`.
+  template <class Side, class Item = item_type>
+  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto key(const Item& item) const {
     auto given = call<any_number, Side>(locate, item);
     return maybe<plain<decltype(value_in(given))>>(value_in(given), is_present(given));
   }
 
   /// What `item` adds to `bin`, which lies in its window and in the output.
-  template <class Side>
-  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto term(const item_type& item,
+  template <class Side, class Item = item_type>
+  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto term(const Item& item,
                                                  [[maybe_unused]] index_t bin) const {
     if constexpr (is_box<Pulse>) {
       return height_of(pulse);

@@ -92,6 +92,17 @@ class stream_launcher {
     facts_.batches = batches;
   }
 
+  /// Waits for the stream, and gives a value from scratch. It is 0 in a dry run.
+  template <class T>
+  T read(const T* on_device) const {
+    T value{};
+    if (dry_) return value;
+    check_cuda(cudaMemcpyAsync(&value, on_device, sizeof value, cudaMemcpyDefault, stream_),
+               "cannot read from the GPU");
+    check_cuda(cudaStreamSynchronize(stream_), "cannot wait for the GPU");
+    return value;
+  }
+
   /// The kernels that `passes()` launches run only if the gate is open. CUB's run anyway.
   template <class Passes>
   plan behind(const gate& entrance, const Passes& passes) {

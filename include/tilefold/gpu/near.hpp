@@ -1,6 +1,7 @@
 // The launch sequences that build a tree of boxes, and take a job's pairs through it.
 #pragma once
 
+#include "../kernels/near_list.hpp"
 #include "../kernels/near_survey.hpp"
 #include "../kernels/near_walk.hpp"
 #include "../kernels/tree_building.hpp"
@@ -15,7 +16,13 @@ struct near_shape {
   bool has_metric, has_bars;
   bool shares_points;  // whether targets and sources have the same places
   double tolerance = 0;
-  bool is_forced = false;  // whether to take the tree whatever the data is
+  bool is_forced = false;      // whether to take the tree whatever the data is
+  segment_list segments = {};  // none, if their count is 0
+  /// Of the pairs, past which the direct visit runs. A pair takes up to twice as long in a tree.
+  double most_share = 0.5;
+  /// Whether the host waits for the survey of its one batch, and gives up where the tree would
+  /// lose.
+  bool is_tentative = false;
 };
 
 /// A key has room for 4096 cells to each point, so that clumps are resolved. CUB sorts eight bits
@@ -24,35 +31,38 @@ inline key_layout plan_keys(const near_shape& shape, const device_facts& device)
   constexpr int most_bits_of_axis = 24;
   const auto index_bits = static_cast<int>(
       std::bit_width(static_cast<sort_key>(greater(shape.targets, shape.sources) - 1)));
+  const auto segment_bits = static_cast<int>(
+      shape.segments.count > 0 ? std::bit_width(static_cast<sort_key>(shape.segments.count + 1))
+                               : 0);
   const int above = batch_bits(device) + (shape.shares_points ? 0 : 1);
   const auto sorted_bits = static_cast<int>(round_up(index_bits + 11 + above, 8));
-  return {
-      {},
-      lesser(lesser(lesser(sorted_bits, 64 - index_bits) - above, most_bits_of_axis * shape.axes),
-             64 - shape.axes),
-      index_bits};
+  const int room = lesser(sorted_bits, 64 - index_bits) - above - segment_bits;
+  return {{},
+          segment_bits,
+          clamp(room, 1, lesser(most_bits_of_axis * shape.axes, 64 - shape.axes)),
+          index_bits};
 }
 
-/// It also clears `votes`.
 template <class Launcher, class Space>
-box_tree build_tree(Launcher& launcher, const Space& space, const near_shape& shape,
-                    batch_ptr<unsigned> votes) {
+gpu_tree build_tree(Launcher& launcher, const Space& space, const near_shape& shape) {
   const auto aligned_bytes = [&](int scalars) {
     return static_cast<int>(round_up(index_t{scalars} * shape.scalar_bytes, 16));
   };
   const int sides = shape.shares_points ? 1 : 2;
-  box_tree tree{static_cast<unsigned>(shape.sources), static_cast<unsigned>(shape.targets)};
+  gpu_tree tree{static_cast<unsigned>(shape.sources), static_cast<unsigned>(shape.targets)};
+  tree.segments = shape.segments;
+  tree.counters = take_scratch<unsigned>(launcher, 2);
   const tree_sides points{{tree.sources, tree.targets}};
   key_layout layout = plan_keys(shape, launcher.device());
   layout.maps = take_scratch<void>(launcher, index_t{sides} * shape.axes,
                                    axis_map_scalars * shape.scalar_bytes);
-  launcher.run(sample_kernel{points, layout.maps, votes}, space, sides,
+  launcher.run(sample_kernel{points, layout.maps, tree.counters}, space, sides,
                sample_kernel::most_threads);
 
   const index_t count = shape.sources + (sides - 1) * shape.targets;
   batch_keys keys{take_scratch<sort_key>(launcher, count),
-                  layout.index_bits + layout.curve_bits + sides - 1};
-  run_each(launcher, make_tree_keys<Space>{space, points, layout, keys}, count);
+                  layout.index_bits + layout.curve_bits + layout.segment_bits + sides - 1};
+  run_each(launcher, make_tree_keys<Space>{space, points, shape.segments, layout, keys}, count);
   keys = sort_keys(launcher, keys, count, layout.index_bits);
   tree.keys = keys.words;
   tree.first_target_key = (sides - 1) * tree.sources;
@@ -84,24 +94,33 @@ box_tree build_tree(Launcher& launcher, const Space& space, const near_shape& sh
 template <class Launcher, class Space, class Job, class Near, class Direct>
 plan with_tree(Launcher& launcher, const Space& space, const near_shape& shape, const Job& job,
                const Near& near, const Direct& direct) {
-  const batch_ptr<unsigned> votes = take_scratch<unsigned>(launcher, 1);
-  const box_tree tree = build_tree(launcher, space, shape, votes);
+  const gpu_tree tree = build_tree(launcher, space, shape);
   if (shape.is_forced) return near(tree);
 
-  // A pair takes up to twice as long through the tree, and longer if its warps do not fill the
-  // card.
+  // A tree must skip more if its warps do not fill the card.
   using survey = survey_kernel<Space>;
   constexpr index_t busy_warps = 12;  // on a multiprocessor
   const double filling = static_cast<double>(tree.target_leaves() * launcher.device().batches) /
                          static_cast<double>(busy_warps * launcher.device().multiprocessors);
-  const double most_of_each = survey::samples * lesser(filling, 1.0) / 2;
+  const double most_of_each = survey::samples * lesser(filling, 1.0) * shape.most_share;
   const unsigned warps = lesser(tree.target_leaves(), unsigned{survey::most_warps});
   const auto most = static_cast<unsigned>(most_of_each * warps);
   const auto most_of_one = static_cast<unsigned>(survey::samples * lesser(filling / 2, 1.0)) + 1;
-  launcher.run(survey{space, tree, shape.tolerance, votes, warps, most_of_one}, job,
+  launcher.run(survey{space, tree, shape.tolerance, warps, most_of_one}, job,
                ceil_div(index_t{warps} * warp_lanes, near_threads), near_threads);
-  const plan chosen = launcher.behind({votes, 0, most}, [&] { return near(tree); });
-  launcher.behind({votes, most + 1, highest<unsigned>()}, direct);
+  if (shape.is_tentative) return launcher.read(tree.counters.first()) <= most ? near(tree) : plan{};
+  const plan chosen = launcher.behind({tree.counters, 0, most}, [&] { return near(tree); });
+  launcher.behind({tree.counters, most + 1, highest<unsigned>()}, direct);
+  return chosen;
+}
+
+template <class Launcher, class Kernel, class Job>
+plan run_on_leaves(Launcher& launcher, const Kernel& kernel, const Job& job) {
+  plan chosen{.tile = warp_lanes,
+              .grid = ceil_div(kernel.tree.targets, near_threads),
+              .threads = near_threads};
+  launcher.describe(chosen, kernel, job);
+  launcher.run(kernel, job, chosen.grid, chosen.threads);
   return chosen;
 }
 
@@ -109,15 +128,21 @@ plan with_tree(Launcher& launcher, const Space& space, const near_shape& shape, 
 template <class Launcher, class Space, class Job, class Direct>
 plan run_near(Launcher& launcher, const Space& space, const near_shape& shape, const Job& job,
               const Direct& direct) {
-  const auto near = [&](const box_tree& tree) {
-    const near_kernel<Space> kernel{space, tree, shape.tolerance};
-    plan chosen{
-        .tile = warp_lanes, .grid = ceil_div(shape.targets, near_threads), .threads = near_threads};
-    launcher.describe(chosen, kernel, job);
-    launcher.run(kernel, job, chosen.grid, chosen.threads);
-    return chosen;
+  const auto near = [&](const gpu_tree& tree) {
+    return run_on_leaves(launcher, near_kernel<Space>{space, tree, shape.tolerance}, job);
   };
   return with_tree(launcher, space, shape, job, near, direct);
+}
+
+/// For a `pair_list_job`.
+template <class Launcher, class Space, class Job, class Direct>
+plan run_near_list(Launcher& launcher, const Space& space, near_shape shape, const Job& job,
+                   const Direct& direct) {
+  shape.most_share /= 8;  // as long rows take long to sort
+  const auto near = [&](const gpu_tree& tree) {
+    return run_on_leaves(launcher, near_list_kernel<Space>{space, tree}, job);
+  };
+  return with_tree(launcher, space, shape, unchanged{}, near, direct);
 }
 
 }  // namespace tilefold::detail

@@ -37,7 +37,7 @@ struct count_kernel {
       });
     };
     const auto& rule = rule_for_block<count_edge_bytes>(job);
-    const auto count = [&]<int N>(const typename Job::item_type(&batch)[N], const auto& has) {
+    const auto count = [&]<class Item, int N>(const Item(&batch)[N], const auto& has) {
       int firsts[N];
       find_first_bins(job, rule, batch, has, firsts);
       repeat<N>([&](int slot) { atomicAdd(of_bin + firsts[slot], 1U); });
@@ -60,7 +60,7 @@ struct cached_count_kernel {
   template <class Job>
   TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Job& job) const {
     __shared__ cache crowded;
-    const auto count = [&]<int N>(const typename Job::item_type(&batch)[N], const auto& has) {
+    const auto count = [&]<class Item, int N>(const Item(&batch)[N], const auto& has) {
       index_t firsts[N];
       find_first_bins(job, job.rule, batch, has, firsts);
       repeat<N>([&](int slot) {

@@ -72,7 +72,7 @@ struct exact_kernel {
       used |= 1ULL << digit;
       crowded.add(sums.words, digit * sums.cells + cell, amount);
     };
-    const auto add = [&]<int N>(const typename Job::item_type(&batch)[N], const auto& has) {
+    const auto add = [&]<class Item, int N>(const Item(&batch)[N], const auto& has) {
       index_t firsts[N];
       find_first_bins(job, job.rule, batch, has, firsts);
       TILEFOLD_ROLLED

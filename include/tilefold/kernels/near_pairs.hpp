@@ -1,10 +1,11 @@
 // The kernel that folds the pairs which a tree of boxes cannot rule out. A lane takes a target.
 //
-// Beside what block/box_tree.hpp lists, its space says whether the fold `records_indices`, the
+// Beside what block/gpu_tree.hpp lists, its space says whether the fold `records_indices`, the
 // `cost` of a term in instructions, and the real `term_scalar` whose rounding a sum has.
 #pragma once
 
 #include "../block/group_reduce.hpp"
+#include "../block/plain_tiles.hpp"
 #include "../block/screen.hpp"
 #include "near_reducers.hpp"
 
@@ -41,7 +42,7 @@ class leaf_fold {
   };
   tree_search<Space> search;
 
-  TILEFOLD_DEVICE TILEFOLD_INLINE leaf_fold(const Space& space, const box_tree& tree,
+  TILEFOLD_DEVICE TILEFOLD_INLINE leaf_fold(const Space& space, const gpu_tree& tree,
                                             const Job& job,
                                             typename tree_search<Space>::stack& ranks,
                                             typename reducer::storage& totals)
@@ -55,6 +56,7 @@ class leaf_fold {
   TILEFOLD_DEVICE TILEFOLD_INLINE void start(unsigned leaf, double share) {
     search.start(leaf);
     target_ = job_.targets[search.target_index];
+    tiles_ = 0;
     reducer_.start(job_.fold, totals_);
     share_of_term_ = share / tree_.sources;
   }
@@ -63,12 +65,28 @@ class leaf_fold {
   TILEFOLD_DEVICE TILEFOLD_INLINE bool add_tile() {
     const int count = search.next_tile();
     if (count == 0) return false;
-    cell* const cells = storage().cells.data();
-    cells[lane_in_warp()] = fetched(tree_.cell<Space>(search.position(lane_in_warp())));
+    const cell mine = fetched(tree_.cell<Space>(search.position(lane_in_warp())));
+    cells_[lane_in_warp()] = mine;
     __syncwarp();
-    reducer_.template add_tile<batch>(job_.fold, cells, count,
-                                      [&](const cell own) { return term_of(own); });
-    if constexpr (has_bars) search.lower_bar(reducer_.template bar<T>(job_.fold, share_of_term_));
+    const auto add = [&]<int Batch>(const auto& target) {
+      reducer_.template add_tile<Batch>(job_.fold, cells_, count,
+                                        [&](const cell own) { return term_of(target, own); });
+    };
+    if constexpr (Space::has_plain_pairs) {
+      if (is_plain_tile(space_, target_, space_.restored(mine.value, mine.index))) {
+        add.template operator()<batch>(typename Space::plain_target{target_});
+      } else {
+        add.template operator()<greater(batch / 4, 1)>(target_);
+      }
+    } else {
+      add.template operator()<batch>(target_);
+    }
+    // A sum grows most at its start.
+    ++tiles_;
+    if constexpr (has_bars) {
+      if (Space::aim != goal::sum || (tiles_ & (tiles_ - 1)) == 0 || tiles_ == 3)
+        search.lower_bar(reducer_.template bar<T>(job_.fold, share_of_term_));
+    }
     return true;
   }
 
@@ -84,8 +102,8 @@ class leaf_fold {
   /// Whether the sums of the leaf are within `tolerance` of their norm, in each component, even if
   /// every source was skipped at the bar. Only sums that cancel can fail.
   TILEFOLD_DEVICE TILEFOLD_INLINE bool keeps(double tolerance, const job_state<Job>& sums) const {
-    const double lost =
-        search.is_open() ? 0 : static_cast<double>(search.own_bar()) * tree_.sources;
+    const bool has_bar = scalar::abs(search.own_bar()) < open_bar<T>;
+    const double lost = has_bar ? static_cast<double>(search.own_bar()) * tree_.sources : 0;
     // In a unit that keeps the squares in range.
     const double unit = greatest_of_lanes(-lost);
     bool holds = true;
@@ -103,8 +121,15 @@ class leaf_fold {
     __shared__ shared_array<shared_storage, near_threads / warp_lanes> of_warps;
     return of_warps.data()[thread_in_block() / warp_lanes];
   }
-  TILEFOLD_DEVICE TILEFOLD_INLINE auto term_of(const cell& own) const {
-    return job_.template term<on_device>(target_, space_.restored(own.value, own.index));
+  template <class Target>
+  TILEFOLD_DEVICE TILEFOLD_INLINE auto term_of(const Target& target, const cell& own) const {
+    const auto term = job_.template term<on_device>(target, space_.restored(own.value, own.index));
+    if constexpr (Space::has_segments) {
+      return maybe<value_of<fold_of<Job>>>(value_in(term),
+                                           is_present(term) && search.meets(own.index));
+    } else {
+      return term;
+    }
   }
 
   TILEFOLD_DEVICE TILEFOLD_INLINE job_state<Job> screened() {
@@ -113,7 +138,7 @@ class leaf_fold {
       TILEFOLD_ROLLED
       while (hits.has_more()) {
         const cell own = fetched(tree_.cell<Space>(hits.next()));
-        reducer_.add(job_.fold, term_of(own), own.index);
+        reducer_.add(job_.fold, term_of(target_, own), own.index);
       }
       reducer_.count(job_.fold, screen<Space>::storage::tiles * warp_lanes);
     }
@@ -121,11 +146,13 @@ class leaf_fold {
   }
 
   const Space& space_;
-  const box_tree& tree_;
+  const gpu_tree& tree_;
   const Job& job_;
   typename reducer::storage& totals_;
   typename Job::target_type target_;
   reducer reducer_;
+  cell* cells_ = kept_in_register(storage().cells.data());
+  unsigned tiles_;
   double share_of_term_;
 };
 
@@ -135,12 +162,12 @@ struct near_kernel {
   static constexpr const char* name = "near";
   static constexpr int most_threads = near_threads;
   Space space;
-  box_tree tree;
+  gpu_tree tree;
   double tolerance;
 
   template <class Job>
   TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Job& job) const {
-    const auto leaf = static_cast<unsigned>(block::thread_in_grid() >> leaf_bits);
+    const auto leaf = warp_in_grid();
     if (leaf >= tree.target_leaves()) return;
     typename tree_search<Space>::stack ranks;
     typename near_reducer<Space, fold_of<Job>>::storage totals;

@@ -14,15 +14,14 @@ struct survey_kernel {
   static constexpr int most_threads = near_threads;
   static constexpr unsigned most_warps = 256, samples = 4 * warp_lanes;
   Space space;
-  box_tree tree;
+  gpu_tree tree;
   double tolerance;
-  batch_ptr<unsigned> votes;
   unsigned warps;
   unsigned most_of_one;  // past so many, a warp would hold up all the others, and so has a veto
 
   template <class Job>
   TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Job& job) const {
-    const auto warp = static_cast<unsigned>(block::thread_in_grid() >> leaf_bits);
+    const auto warp = warp_in_grid();
     if (warp >= warps) return;
     const auto leaf = static_cast<unsigned>(index_t{warp} * tree.target_leaves() / warps);
     typename tree_search<Space>::stack ranks;
@@ -48,13 +47,13 @@ struct survey_kernel {
   TILEFOLD_DEVICE TILEFOLD_INLINE void vote(unsigned warp, const tree_search<Space>& search) const {
     unsigned wanted = 0;
     TILEFOLD_ROLLED
-    for (index_t sample = lane_in_warp(); sample < samples; sample += warp_lanes) {
-      const index_t among_all = sample * most_warps + (__brev(warp) >> 24U);
-      wanted += search.count_wanted(
-          static_cast<unsigned>(among_all * tree.nodes_in(0) / (samples * most_warps)));
+    for (unsigned sample = lane_in_warp(); sample < samples; sample += warp_lanes) {
+      const unsigned among_all = sample * most_warps + (__brev(warp) >> 24U);
+      wanted += search.count_wanted(static_cast<float>(among_all) / (samples * most_warps));
     }
     if (lane_in_warp() == 0 && wanted > 0)
-      atomicAdd(static_cast<unsigned*>(votes), wanted > most_of_one ? warps * samples : wanted);
+      atomicAdd(static_cast<unsigned*>(tree.counters),
+                wanted > most_of_one ? warps * samples : wanted);
   }
 };
 

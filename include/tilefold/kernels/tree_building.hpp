@@ -2,8 +2,9 @@
 // the key of its cell, and after a sort the leaves and the levels above them get their boxes.
 #pragma once
 
-#include "../block/box_tree.hpp"
+#include "../block/gpu_tree.hpp"
 #include "../block/group_reduce.hpp"
+#include "../block/scan.hpp"
 #include "../core/binning.hpp"
 #include "../core/hilbert.hpp"
 
@@ -29,7 +30,9 @@ struct axis_map {
   T longest_gap;
 
   TILEFOLD_DEVICE TILEFOLD_INLINE T operator()(T x) const {
-    const int k = last_that_holds(0, int{samples}, [&](int own) { return knots[own] <= x; });
+    int k = 0;
+    TILEFOLD_UNROLL
+    for (int step = samples / 2; step > 0; step /= 2) k += knots[k + step] <= x ? step : 0;
     const T past = x - knots[k];
     if (past >= 0 && slopes[k] > 0) return starts[k] + past * slopes[k];
     // Outside the sample, the rest of the line fits into a margin.
@@ -45,18 +48,18 @@ struct sample_kernel {
   static constexpr const char* name = "sample";
   static constexpr int most_threads = axis_map<float>::samples;
   tree_sides sides;
-  batch_ptr<void> maps;       // for each side and axis
-  batch_ptr<unsigned> votes;  // which it clears
+  batch_ptr<void> maps;          // for each side and axis
+  batch_ptr<unsigned> counters;  // which it clears
 
   template <class Space>
   TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Space& space) const {
     using T = typename Space::scalar;
     constexpr int axes = Space::place_type::size();
-    __shared__ T values[most_threads];
+    alignas(16) __shared__ T values[most_threads];
     const int k = thread_in_block();
     const auto side = static_cast<int>(blockIdx.x);
     axis_map<T>* const own = maps.as<axis_map<T>>() + side * axes;
-    if (k == 0 && side == 0) *votes = 0;
+    if (k < 2 && side == 0) counters[k] = 0;
     // By the golden ratio, which falls in step with no lattice.
     const auto index = static_cast<unsigned>(sort_key{k * 0x9e3779b9U} * sides.counts[side] >> 32U);
     const typename Space::place_type place = tree_sides::place(space, side, index);
@@ -75,21 +78,20 @@ struct sample_kernel {
     }
     longest = longest > 0 ? longest : 1;
 
+    T starts[axes], slopes[axes];
     T extent = 0;
     TILEFOLD_ROLLED
     for (int c = 0; c < axes; ++c) {
       // A least length gives a tight clump room too.
       const T length = gaps[c] > 0 ? clamp(gaps[c], usual[c] / 4, longest) / longest : 0;
-      for_each_cell(most_threads, [&](int) { values[k] = length; });
-      T start = 1;  // the margin
-      for (int before = 0; before < k; ++before) start += values[before];
-      own[c].starts[k] = start;
-      own[c].slopes[k] = gaps[c] > 0 ? length / gaps[c] : 0;
-      extent = greater(extent, total(length) + 2);
+      const auto lengths = block::scan(length, sum<T>{});
+      starts[c] = 1 + lengths.exclusive;  // after a margin
+      slopes[c] = gaps[c] > 0 ? length / gaps[c] : 0;
+      extent = greater(extent, lengths.total + 2);
     }
     for (int c = 0; c < axes; ++c) {
-      own[c].starts[k] /= extent;
-      own[c].slopes[k] /= extent;
+      own[c].starts[k] = starts[c] / extent;
+      own[c].slopes[k] = slopes[c] / extent;
       if (k == 0) own[c].longest_gap = longest;
     }
   }
@@ -105,18 +107,30 @@ struct sample_kernel {
     const int k = thread_in_block();
     for_each_cell(most_threads, [&](int) { values[k] = own; });
     int rank = 0;
+    TILEFOLD_COPIES(32)
     for (int other = 0; other < most_threads; ++other)
-      rank += values[other] < own || (values[other] == own && other < k) ? 1 : 0;
+      rank += (other < k ? values[other] <= own : values[other] < own) ? 1 : 0;
     for_each_cell(most_threads, [&](int) { values[rank] = own; });
     return values[k];
   }
 };
 
-/// A key has a point's side, then its place along the curve, and then its index.
+/// A key has a point's side, its segment if there are any, its place along the curve, and then its
+/// index.
 struct key_layout {
   batch_ptr<void> maps;
-  int curve_bits, index_bits;
+  int segment_bits, curve_bits, index_bits;
 
+  /// The points before the first segment, and those after the last, count as two more.
+  template <class Space>
+  TILEFOLD_DEVICE TILEFOLD_INLINE sort_key segment_of(const segment_list& all, int side,
+                                                      index_t index) const {
+    if constexpr (!Space::has_segments) return 0;
+    const segment_offsets& starts = side == 0 ? all.sources : all.targets;
+    const index_t number = last_that_holds(index_t{0}, all.count + 2,
+                                           [&](index_t s) { return starts[s - 1] <= index; });
+    return static_cast<sort_key>(number) << (curve_bits + index_bits);
+  }
   /// Points with a NaN come last.
   template <class T, int Axes>
   TILEFOLD_DEVICE TILEFOLD_INLINE sort_key key_of(int side, const vec<T, Axes>& place) const {
@@ -131,7 +145,7 @@ struct key_layout {
     });
     const sort_key along = has_nan ? (sort_key{1} << curve_bits) - 1
                                    : hilbert_key(cell, bits) >> (bits * Axes - curve_bits);
-    return (static_cast<sort_key>(side) << curve_bits | along) << index_bits;
+    return (static_cast<sort_key>(side) << (segment_bits + curve_bits) | along) << index_bits;
   }
 };
 
@@ -140,13 +154,15 @@ struct make_tree_keys {
   static constexpr const char* header = "tree_building.hpp";
   Space space;
   tree_sides sides;
+  segment_list segments;
   key_layout layout;
   batch_keys keys;
 
   TILEFOLD_DEVICE void operator()(index_t k) const {
     const int side = k < sides.counts[0] ? 0 : 1;
     const auto index = static_cast<unsigned>(k - side * index_t{sides.counts[0]});
-    keys.set(k, layout.key_of(side, tree_sides::place(space, side, index)) | index);
+    keys.set(k, layout.key_of(side, tree_sides::place(space, side, index)) |
+                    layout.segment_of<Space>(segments, side, index) | index);
   }
 };
 
@@ -155,14 +171,17 @@ template <class Space>
 struct fill_leaves {
   static constexpr const char* header = "tree_building.hpp";
   Space space;
-  box_tree tree;
+  gpu_tree tree;
 
   TILEFOLD_DEVICE void operator()(index_t k) const {
     const auto position = static_cast<unsigned>(k);
     const unsigned j = tree.source_at(position);
-    tree.cell<Space>(position) = {space.stored(j), Space::order != 0 ? position : j};
-    if constexpr (Space::metric_axes > 0) tree.place<Space>(position) = {space.place_of_source(j)};
+    // All loads come first, so that they are shared.
+    const source_cell<Space> cell{space.stored(j), Space::order != 0 ? position : j};
+    const auto place = space.place_of_source(j);
     const auto box = greatest_of_lanes(space.box_of_source(j));
+    store_aligned(tree.cell<Space>(position), cell);
+    if constexpr (Space::metric_axes > 0) store_aligned(tree.place<Space>(position), {place});
     if (lane_in_warp() == 0) tree.box<Space>(0, position >> leaf_bits) = {box};
   }
 };
@@ -171,7 +190,7 @@ struct fill_leaves {
 template <class Space>
 struct fill_level {
   static constexpr const char* header = "tree_building.hpp";
-  box_tree tree;
+  gpu_tree tree;
   int level;
 
   TILEFOLD_DEVICE void operator()(index_t k) const {
@@ -186,14 +205,15 @@ template <class Space>
 struct find_homes {
   static constexpr const char* header = "tree_building.hpp";
   Space space;
-  box_tree tree;
+  gpu_tree tree;
   key_layout layout;
   batch_keys keys;
 
   TILEFOLD_DEVICE void operator()(index_t leaf) const {
     const unsigned middle =
         tree.target_at(static_cast<unsigned>(leaf * warp_lanes + warp_lanes / 2));
-    const sort_key key = layout.key_of(0, space.place_of_target(middle));
+    const sort_key key = layout.key_of(0, space.place_of_target(middle)) |
+                         layout.segment_of<Space>(tree.segments, 1, middle);
     tree.homes[leaf] = last_that_holds(
         0U, tree.nodes_in(0), [&](unsigned own) { return keys[index_t{own} * warp_lanes] <= key; });
   }

@@ -76,7 +76,7 @@ struct private_kernel {
       fresh = false;
     };
     const auto& rule = rule_for_block<weight_edge_bytes>(job);
-    const auto add = [&]<int N>(const typename Job::item_type(&batch)[N], const auto& has) {
+    const auto add = [&]<class Item, int N>(const Item(&batch)[N], const auto& has) {
       int firsts[N];
       find_first_bins(job, rule, batch, has, firsts);
       const auto term = [&](int k, int bin) { return job.template term<on_device>(batch[k], bin); };

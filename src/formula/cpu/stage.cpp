@@ -299,6 +299,18 @@ void stage::compute(id n, strips layout, int count, prefetcher* ahead) {
         for (int c = 0; c < step.width; ++c)
           copy_lanes(slots_[step.operands[c]], to.of<T>(c), count);
         return;
+      case op::reduced_cell: {
+        const lanes& from = slots_[step.operands[0]];
+        for (int k = 0; k < count; ++k) {
+          index_t cell[9];
+          for (int c = 0; c < step.width / 2; ++c)
+            cell[c] = bits_of(from.of<T>(c)[place_of(from, k)]);
+          const std::vector<index_t> own = reduced_cell(step.type, std::span(cell, step.width / 2));
+          for (int c = 0; c < step.width; ++c) to.of<T>(c)[k] = from_bits<T>(own[c]);
+        }
+        for (int c = 0; c < step.width; ++c) pad_lanes(to.of<T>(c), count);
+        return;
+      }
       case op::component: {
         const lanes& from = slots_[step.operands[0]];
         const lanes& at = slots_[step.operands[1]];

@@ -124,7 +124,8 @@ class on_gpu final : public backend {
     return {static_cast<char*>(gpu_.scratch), static_cast<index_t>(gpu_.scratch_bytes)};
   }
   launch_options options_for(const options& how) const {
-    if (!how.scratch) return {gpu_.stream, own_scratch(), how.dry};
+    if (!how.scratch)
+      return {gpu_.stream, own_scratch(), how.dry, highest<index_t>(), how.tentative_share};
     return {gpu_.stream, *how.scratch, how.dry, on_.memory.value_or(highest<index_t>()) / 2};
   }
   /// A caller that does not wait has no arrays in host memory.

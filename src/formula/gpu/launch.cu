@@ -113,12 +113,14 @@ bins_plan bins_of(const typed_call& job, const job_sizes& sizes, const device_fa
 
 class job_maker {
  public:
-  job_maker(const typed_call& job, const execution_plan& chosen, const arguments& given)
+  job_maker(const typed_call& job, const execution_plan& chosen, const arguments& given,
+            std::optional<double> tentative_share)
       : job_(job),
         chosen_(chosen),
         schedule_(std::get<gpu_schedule>(chosen.schedule)),
         given_(given),
-        out_(job.results[0]) {}
+        out_(job.results[0]),
+        tentative_share_(tentative_share) {}
 
   plan run(formula_launcher& launcher) const {
     if (job_.is_scatter()) {
@@ -133,7 +135,8 @@ class job_maker {
       if (job_.carried) return fold_pairs(launcher, pairs_to_states{states(), rows(), columns()});
       if (chosen_.items == domain::all_pairs) return fold_pairs(launcher, pairs);
       if (job_.mask) return run_masked_segments(launcher, pairs, blocks());
-      return run_segments(launcher, pairs, segments());
+      const auto direct = [&] { return run_segments(launcher, pairs, segments()); };
+      return chosen_.near ? run_near(launcher, space(), tree_shape(), pairs, direct) : direct();
     }
     const dense_rows<code> table{
         {given_, job_.rows}, job_.columns, schedule_.is_transposed, chosen_.source->flat};
@@ -185,9 +188,12 @@ class job_maker {
             .cell_bytes = chosen_.source->cell_bytes,
             .has_metric = near.metric_axes > 0,
             .has_bars = near.aim != goal::fixed,
-            .shares_points = near.shares_points,
+            .shares_points = near.shares_points && job_.segments.empty(),
             .tolerance = job_.carried ? 0 : job_.tolerance,  // as pieces may cancel
-            .is_forced = job_.method == method_kind::tree};
+            .is_forced = job_.method == method_kind::tree,
+            .segments = job_.segments.empty() ? segment_list{} : segments(),
+            .most_share = lesser(tentative_share_.value_or(1), near_shape{}.most_share),
+            .is_tentative = tentative_share_.has_value()};
   }
   template <class Job>
   plan fold_pairs(formula_launcher& launcher, const Job& pairs) const {
@@ -198,12 +204,17 @@ class job_maker {
     const paired<along_i<code>, along_j<code>> all{rows(), columns()};
     const auto direct = [&] { return scatter(launcher, all); };
     if (!chosen_.near) return direct();
-    if (const auto [privately, exactly] = bins_of(job_, chosen_.source->sizes, launcher.device());
-        !job_.is_box() && !privately && !exactly)
-      return direct();  // a sort takes a key for every pair
-    const auto near = [&](const box_tree& tree) {
-      return scatter(
-          launcher, near_items<along_i<code>, along_j<code>, space_of<code>>{all, {space(), tree}});
+    // A sort takes a key for every pair, and long windows take all of shared memory.
+    const auto [privately, exactly] = bins_of(job_, chosen_.source->sizes, launcher.device());
+    if (!job_.is_box() && (privately ? privately->way == lanes_apart::by_rotation : !exactly)) {
+      if (tentative_share_) return {};
+      plan chosen = direct();
+      chosen.reason = "a tree takes neither so many bins of sums nor so wide a window";
+      return chosen;
+    }
+    const auto near = [&](const gpu_tree& tree) {
+      return scatter(launcher, near_items<along_i<code>, along_j<code>, space_of<code>>{
+                                   all, {space(), tree, job_.is_box()}});
     };
     return with_tree(launcher, space(), tree_shape(), unchanged{}, near, direct);
   }
@@ -251,8 +262,11 @@ class job_maker {
         {given_},
         job_.starts.value().first<const index_t>(),
         out_.to.first<index_t>()};
-    return job_.segments.empty() ? run_pair_list(launcher, list, single_block{job_.rows})
-                                 : run_pair_list(launcher, list, blocks());
+    const auto direct = [&] {
+      return job_.segments.empty() ? run_pair_list(launcher, list, single_block{job_.rows})
+                                   : run_pair_list(launcher, list, blocks());
+    };
+    return chosen_.near ? run_near_list(launcher, space(), tree_shape(), list, direct) : direct();
   }
 
   template <class Table>
@@ -320,6 +334,7 @@ class job_maker {
   const gpu_schedule& schedule_;
   const arguments& given_;
   const result& out_;
+  std::optional<double> tentative_share_;
 };
 
 arguments arguments_from(std::span<const index_t> words) {
@@ -398,7 +413,7 @@ plan launch(const typed_call& job, const execution_plan& chosen, const launch_op
     launcher.compile_ahead_in(is_first && launcher.dry() ? &compiling : nullptr);
     if (is_first) expect_second_kernel(job, source.sizes, launcher);
     const arguments given = store_arguments(launcher, job, source);
-    return job_maker(job, chosen, given).run(launcher);
+    return job_maker(job, chosen, given, options.tentative_share).run(launcher);
   });
 }
 

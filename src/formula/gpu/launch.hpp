@@ -11,6 +11,8 @@ struct launch_options {
   bool dry = false;
   /// See `device_facts`.
   index_t most_partial_bytes = highest<index_t>();
+  /// See `backend::options`.
+  std::optional<double> tentative_share = {};
 };
 
 /// The plan must have its source.

@@ -58,6 +58,7 @@ class generator {
     const std::string parameters = take(of_i_, known) + take(of_j_, known);
     write_roots(parameters, known);
     if (!schedule_.points.empty()) write_quick_term(parameters, known);
+    if (chosen_.near && !schedule_.plain.empty()) write_plain_roots(known);
     made_.sizes.outer_bytes = bytes(of_i_);
     made_.sizes.inner_bytes = bytes(of_j_);
     if (!job_.is_scatter()) return;
@@ -85,6 +86,31 @@ class generator {
                  no_node);
     }
     out_.ordinary_points = {};
+  }
+
+  /// See tilefold/block/plain_tiles.hpp.
+  void write_plain_roots(const writer::names& held) {
+    const std::string parameters = ", const of_i& at_i, const of_j& at_j";
+    std::string all = "true";
+    for (const id n : schedule_.plain_points) all += " & is_plain_point(" + held.at(n) + ")";
+    write_function("bool", "are_ordinary", parameters, "", all);
+
+    graph& nodes = chosen_.near->nodes;
+    ids turns;
+    for (const id n : schedule_.plain) {
+      const node wrap = nodes[n];
+      if (!wrap.is(op::wrap_by)) continue;
+      const id own = nodes.apply(op::multiply, {wrap.operands[0], wrap.operands[2]});
+      for (int c = 0; c < wrap.components(); ++c)
+        turns.push_back(nodes.cast(nodes.slice(own, c, 0), kind::float32));
+    }
+    if (turns.empty()) turns = {nodes.constant(kind::float32, 0)};
+    write_root("turns", parameters, held, nodes.pack(turns), no_node, no_node);
+
+    text_ += "  struct plain_i : of_i {};\n";
+    out_.plain = schedule_.plain;
+    write_roots(", const plain_i& at_i, const of_j& at_j", held);
+    out_.plain = {};
   }
 
   void write_rows() {
@@ -204,7 +230,10 @@ class generator {
 
   void write_root(const char* name, const std::string& parameters, writer::names known, id value,
                   id where) {
-    const id beside = job_.beside_term();
+    write_root(name, parameters, std::move(known), value, where, job_.beside_term());
+  }
+  void write_root(const char* name, const std::string& parameters, writer::names known, id value,
+                  id where, id beside) {
     const std::string statements = out_.statements(std::array{value, where, beside}, known);
     std::string type = spelling_of(nodes_[value].type, nodes_[value].width);
     std::string returned = known.at(value);
@@ -224,7 +253,8 @@ class generator {
     if (!job_.is_scatter()) return write_root("term", parameters, known, job_.term, job_.where);
     write_root("key", parameters, known, job_.key, job_.where);
     if (job_.term == no_node) return;
-    if (job_.is_box()) return write_root("term", "", {}, job_.term, no_node);
+    if (job_.is_box())
+      return out_.plain.empty() ? write_root("term", "", {}, job_.term, no_node) : void();
     known[index_k] = "k";
     write_root("term", parameters + (job_.operation == call_kind::scatter ? ", index_t k" : ""),
                known, job_.term, no_node);

@@ -57,6 +57,9 @@ class space_writer {
         joined("  using scalar = ", spelling_of(near_.type),
                ";\n  using term_scalar = ", spelling_of(greater(job_.term_kind(), kind::float32)),
                ";\n  using place_type = ", vector_of(near_.periods), ";\n");
+    text_ += joined("  using plain_target = ", schedule_.plain.empty() ? "of_i" : "plain_i", ";\n");
+    constant("bool", "has_plain_pairs", schedule_.plain.empty() ? 0 : 1);
+    constant("bool", "has_segments", job_.segments.empty() ? 0 : 1);
     constant("goal", "aim", static_cast<index_t>(near_.aim));
     constant("int", "metric_axes", near_.metric_axes);
     constant("int", "order", near_.is_symmetric ? job_.order : 0);

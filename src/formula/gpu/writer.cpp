@@ -161,27 +161,35 @@ std::string writer::read(const node& step, const names& known, const char* compo
   return inside.empty() ? value : inside + " ? " + value + " : 0";
 }
 
-std::string writer::length(const node& step, const names& known) {
-  const auto is_ordinary = [&](id n) { return std::ranges::count(ordinary_points, n) > 0; };
+std::string writer::length(id n, const names& known) {
+  const node& step = nodes_[n];
+  const auto is_ordinary = [&](id point) { return std::ranges::count(ordinary_points, point) > 0; };
   const std::string& squares = known.at(step.operands[0]);
   if (is_ordinary(step.operands[1]) && is_ordinary(step.operands[2]))
     return joined(function_name(step), "(", squares, ")");
-  return joined("checked_root<root::",
-                step.is(op::length)           ? "exact"
-                : step.is(op::inverse_length) ? "inverse"
-                                              : "quick",
-                ">(", squares, ", ", known.at(step.operands[1]), ", ", known.at(step.operands[2]),
-                ")");
+  const char* const form = step.is(op::length)           ? "<root::exact>("
+                           : step.is(op::inverse_length) ? "<root::inverse>("
+                                                         : "<root::quick>(";
+  if (std::ranges::count(plain, n) > 0) return joined("plain_root", form, squares, ")");
+  return joined("checked_root", form, squares, ", ", known.at(step.operands[1]), ", ",
+                known.at(step.operands[2]), ")");
 }
 
 std::string writer::statement(id n, const names& known) {
   const node& step = nodes_[n];
   const std::string declared = spelling_of(step.type, step.width) + " " + variable(n);
   if (step.is(op::index)) return joined("const ", declared, " = batch_number();");
-  if (step.has(rescales)) return joined("const ", declared, " = ", length(step, known), ";");
+  if (step.has(rescales)) return joined("const ", declared, " = ", length(n, known), ";");
+  if (std::ranges::count(plain, n) > 0)
+    return joined("const ", declared, " = ", known.at(step.operands[0]), ";");
+  if (step.is(op::reduced_cell))
+    return joined("const ", declared, " = reduced_cell(", known.at(step.operands[0]), ");");
+  std::vector<id> operands = step.operands;
+  if (step.is(op::sqdist) && nodes_.is_constant(operands[0], 0))
+    std::swap(operands[0], operands[1]);  // since x - 0 takes no instruction, but 0 - x does
   std::string list;
   int width = 0;
-  for (const id operand : step.operands) {
+  for (const id operand : operands) {
     list +=
         (list.empty() ? "" : ", ") + known.at(operand) + (nodes_[operand].width > 0 ? "[c]" : "");
     width = greater(width, nodes_[operand].width);

@@ -70,11 +70,13 @@ class writer {
   argument_list arguments;
   /// Lengths between these need no test of their range.
   std::span<const id> ordinary_points;
+  /// Wraps that change nothing, and lengths of plain points: see tilefold/block/plain_tiles.hpp.
+  std::span<const id> plain;
 
  private:
   std::string argument(id n);
   std::string function_name(const node& step);
-  std::string length(const node& step, const names& known);
+  std::string length(id n, const names& known);
   std::string statement(id n, const names& known);
   std::string read(const node& step, const names& known, const char* component);
 

@@ -1,6 +1,6 @@
 #include "graph.hpp"
 
-#include "arithmetic.hpp"
+#include "lattice.hpp"
 
 namespace tilefold::detail::engine {
 namespace {
@@ -19,6 +19,22 @@ index_t applied(const graph& nodes, const node& step, int c, const Bits& bits) {
 }
 
 }  // namespace
+
+std::vector<index_t> reduced_cell(kind type, std::span<const index_t> cell) {
+  std::vector<index_t> bits;
+  const auto reduce = [&]<class T, int Scalars>(vec<T, Scalars> own) {
+    if (cell.size() != Scalars) return;
+    std::ranges::transform(cell, own.components, from_bits<T>);
+    for (const T scalar : reduced_cell(own).components) bits.push_back(bits_of(scalar));
+  };
+  const auto of_any_size = [&]<class T>(T) {
+    reduce(vec<T, 1>{});
+    reduce(vec<T, 4>{});
+    reduce(vec<T, 9>{});
+  };
+  type == kind::float32 ? of_any_size(float{}) : of_any_size(double{});
+  return bits;
+}
 
 sign named_number::least() const {
   const sign own = sign_of_value(as_double(type, bits));
@@ -184,6 +200,8 @@ std::vector<index_t> graph::evaluate(id root) const {
     } else if (step.is(op::component)) {
       const index_t c = bits(on[1], 0);
       own = {is_inside(c, nodes_[on[0]].width) ? bits(on[0], c) : 0};
+    } else if (step.is(op::reduced_cell)) {
+      own = reduced_cell(step.type, values.at(on[0]));
     } else if (on.empty()) {
       own = {step.is(op::number) ? numbers[step.source].bits : step.bits};
     } else {

@@ -178,6 +178,9 @@ class graph {
   index_t requests_ = 0;  // for nodes, new or not, which take time too
 };
 
+/// The function of lattice.hpp, on the bits of each component.
+std::vector<index_t> reduced_cell(kind type, std::span<const index_t> cell);
+
 /// The frame of every pass. It returns a new graph with what `roots` need, and moves them there.
 /// `rule(made, copy, n)` gives the node of `made` that stands for node n. `copy` is node n, with
 /// its operands already moved. The new graph may have other `arrays`.

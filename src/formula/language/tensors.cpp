@@ -37,6 +37,8 @@ std::span<const tensor_builder::function> tensor_builder::functions() {
       FUNCTION("trace", 1, b.trace(x[0])),
       FUNCTION("det", 1,
                b.compute(op::dot, {b.cofactors(b.square_rows(x[0], 3))[0], x[0].rows[0]})),
+      FUNCTION("wrap", 2,
+               x[1].is_matrix ? b.shortest_image(x[0], x[1]) : b.by_table(facts_of(op::wrap), x)),
       FUNCTION("inv", 1, b.inverse(x[0]))};
 #undef OF_ROWS
 #undef FUNCTION

@@ -76,6 +76,7 @@ class tensor_builder : public complex_builder {
   complex_value trace(const tensor& matrix);
   complex_values cofactors(const complex_values& rows);
   tensor inverse(const tensor& matrix);
+  tensor shortest_image(const tensor& apart, const tensor& cell);
 
   const complex_value& as_vector(const tensor& given) const;
   const complex_values& square_rows(const tensor& given, int most) const;

@@ -38,6 +38,7 @@ box_bounds::scalar box_bounds::computed(id n, int c) {
       nodes[on[1]].bits < nodes[on[0]].width)
     return scalar_of(on[0], static_cast<int>(nodes[on[1]].bits));
   if (step.is(op::look_up)) return {of_table(step)};
+  if (step.is(op::shortest_image)) return {in_cell(step, c)};
   if (step.has(summed)) return over_components(step);
   if (step.has(rescales)) {
     const interval root = length(of(on[0]));
@@ -169,6 +170,12 @@ box_bounds::scalar box_bounds::over_components(const node& step) {
   const id tiny = real(range.low, step.type == kind::float32 ? FLT_MIN : DBL_MIN);
   range.low = range.least = make(op::max, make(op::subtract, range.low, tiny), real(tiny, 0));
   range.high = range.most = make(op::add, range.high, tiny);
+  for (const auto& [image, origin] : {std::pair(x, y), {y, x}}) {
+    if (!nodes[image].is(op::shortest_image) || !nodes.is_constant(origin, 0)) continue;
+    if (const id least = length_in_cell(image); least != no_node)
+      range.low = range.least =
+          make(op::max, range.low, make(op::subtract, make(op::multiply, least, least), tiny));
+  }
   return whole;
 }
 

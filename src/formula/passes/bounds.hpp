@@ -77,6 +77,9 @@ class box_bounds : public interval_arithmetic {
   scalar elementwise(const node& step, int c);
   std::optional<image> as_image(const node& step) const;
   scalar periodic(const scalar& x, id period, interval range, id offset = no_node);
+  interval in_cell(const node& image, int c);
+  id length_in_cell(id image);
+  id image_at(const node& image, id apart);
   void assume_apart(scalar& own);
   std::optional<separation> separation_of(const scalar& x, const scalar& y) const;
   interval box_of(id value, id may_be_nan);

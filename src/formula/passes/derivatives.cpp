@@ -127,8 +127,8 @@ std::map<id, id> differentiator::backward(const std::vector<weighted_root>& root
   infinities_.assign(nodes_.size(), 0);
   for (const id n : order) {
     const node step = nodes_[n];
-    const bool is_flat =
-        step.is_read() || (step.is_function() && facts_of(step.code).derivatives.empty());
+    const bool is_flat = step.is_read() || step.is(op::reduced_cell) ||
+                         (step.is_function() && facts_of(step.code).derivatives.empty());
     const bool passes =
         !is_flat && std::ranges::any_of(step.operands, [&](id m) { return varies_[m]; });
     varies_[n] = is_real(step.type) && (passes || is_wanted(n));

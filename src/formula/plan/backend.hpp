@@ -62,6 +62,9 @@ class backend {
     /// If set, the call is a piece: its arrays are all within reach, and a GPU uses only this
     /// scratch.
     std::optional<view<char>> scratch = {};
+    /// If set, a GPU runs a plan's tree only if that visits at most this share of the pairs.
+    /// Otherwise it gives an empty plan, and no results.
+    std::optional<double> tentative_share = {};
   };
 
   virtual ~backend() = default;

@@ -30,6 +30,37 @@ void find_points(const typed_call& job, const std::optional<scaled_distance>& di
     chosen.rank = distance->rank;
 }
 
+/// For pairs. A second copy of a long term would gain little, and take long to compile.
+void find_plain_nodes(const graph& nodes, gpu_schedule& chosen) {
+  constexpr int most_cost = 128, most_bytes = 32;
+  const auto& [of_i, of_j] = chosen.held;
+  const auto is_held = [&](id n) {
+    return nodes[n].indices() == on_i || nodes[n].indices() == on_j;
+  };
+  const std::vector<id> in_loop =
+      nodes.split(chosen.roots, [&](id n) { return nodes[n].indices() <= on_j; }).computed;
+  if (nodes.cost_of(in_loop) > most_cost ||
+      greater(struct_bytes(nodes, of_i), struct_bytes(nodes, of_j)) > most_bytes)
+    return;
+  const auto add = [&](id n, id one, id other) {
+    if (!is_held(one) || !is_held(other)) return;
+    chosen.plain.push_back(n);
+    chosen.plain_points.insert(chosen.plain_points.end(), {one, other});
+  };
+  for (const id n : in_loop) {
+    const std::vector<id>& on = nodes[n].operands;
+    if (nodes[n].is(op::wrap_by) && nodes[on[1]].indices() == 0 && nodes[on[0]].is(op::subtract) &&
+        nodes[on[0]].width == nodes[n].width)
+      add(n, nodes[on[0]].operands[0], nodes[on[0]].operands[1]);
+    if (!nodes[n].has(rescales)) continue;
+    add(n, on[1], on[2]);
+    for (const int side : {1, 2}) {
+      if (nodes.is_constant(on[side], 0) && std::ranges::count(chosen.plain, on[3 - side]) > 0)
+        chosen.plain.push_back(n);
+    }
+  }
+}
+
 }  // namespace
 
 const char* gpu_obstacle_to_tree(const typed_call& job, const gpu_schedule& schedule,
@@ -40,11 +71,15 @@ const char* gpu_obstacle_to_tree(const typed_call& job, const gpu_schedule& sche
   constexpr int most_held_bytes = 256;
   const auto points = static_cast<double>(greater(job.rows, job.columns));
   const auto batches = static_cast<double>(job.batches);
-  if (job.items() * job.item_cost() < 4 * (launches_cost / batches + points * point_cost) &&
+  if (job.offsets || job.mask) return "a tree takes no offsets or mask";
+  const index_t segments = job.segments.empty() ? 1 : job.segments[0].shape[0] - 1;
+  const double pairs = static_cast<double>(job.rows) * static_cast<double>(job.columns) /
+                       static_cast<double>(greater<index_t>(segments, 1));
+  if (pairs * job.item_cost() < 4 * (launches_cost / batches + points * point_cost) &&
       job.method != method_kind::tree)
     return "there are too few pairs to repay a tree";
-  if ((job.rows + job.columns) * job.batches > highest<int>() || job.items() == 0 ||
-      job.batches == 0)
+  if ((job.rows + job.columns + segments) * job.batches > highest<int>() || pairs * batches == 0 ||
+      segments == 0)
     return "a tree on the GPU sorts from 1 to 2^31 points";
   if (schedule.reads_matrix) return "the formula reads an element for each pair";
   if (has_block_lists(job)) return "a tree on the GPU keeps at most 64 scalars";
@@ -84,6 +119,7 @@ gpu_schedule gpu_schedule_for(const typed_call& job,
       (job.is_scatter() && job.has_i) || (reduces_pairs && !has_block_lists(job))) {
     chosen.job = form::pairs;
     if (job.operation == call_kind::reduce) find_points(job, distance, chosen);
+    if (job.operation != call_kind::pairs) find_plain_nodes(nodes, chosen);
     return chosen;
   }
   if (job.is_scatter()) {

@@ -20,11 +20,8 @@ const char* reason_to_prune(goal aim) {
 const char* try_tree(const typed_call& job, execution_plan& chosen) {
   if (job.method == method_kind::direct) return "method is direct";
   const auto* const on_gpu = std::get_if<gpu_schedule>(&chosen.schedule);
-  if (!job.has_i || (job.operation != call_kind::reduce && !job.is_scatter() &&
-                     (job.operation != call_kind::pairs || on_gpu != nullptr)))
+  if (!job.has_i || job.operation == call_kind::scan || job.operation == call_kind::tabulate)
     return "only folds and bins over pairs can skip items";
-  if (on_gpu != nullptr && chosen.items != domain::all_pairs)
-    return "a tree takes no offsets or segments";
   if (greater(job.rows, job.columns) > highest<int>()) return "a tree holds at most 2^31 points";
   const auto obstacle = [&](const pruning* near) {
     return on_gpu != nullptr ? gpu_obstacle_to_tree(job, *on_gpu, near)

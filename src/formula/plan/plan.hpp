@@ -59,6 +59,9 @@ struct gpu_schedule {
   /// size tests no pair for overflow. It may also compare a `rank`, which the term rises with.
   std::vector<id> points = {};
   id rank = no_node;
+  /// In a tree's plain tiles, these wraps and lengths take a shorter way, if the held nodes in
+  /// `plain_points` allow it.
+  std::vector<id> plain = {}, plain_points = {};
   bool reads_matrix = false, is_transposed = false;
 };
 

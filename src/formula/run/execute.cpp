@@ -27,6 +27,7 @@ class traffic {
   void operator()(const named_array& items) {
     if (may_exist_ && !device_.reaches(items)) bytes_ += items.span().second;
   }
+  bool fits() const { return bytes_ <= device_.budget().value_or(0) / 4; }
   bool needs_pieces() const { return bytes_ > 16 << 20; }
   plan noted_in(plan chosen) const {
     if (bytes_ > 0) chosen.memory_bytes = device_.budget().value_or(0);
@@ -90,6 +91,16 @@ plan execute(typed_call& job, std::optional<execution_plan>& cached, const backe
   const caller* const from = waiting_caller(on);
   const bool in_pieces = !job.is_idle() && job.can_be_cut() &&
                          (on.memory || copied.needs_pieces() || is_long(job, *device, from));
+  if (in_pieces && on_gpu && chosen.near && !on.memory && job.batches == 1 && copied.fits() &&
+      job.method != method_kind::tree) {
+    // Each piece would build a tree of its own, so the call runs whole if that is soon done.
+    constexpr double most_pieces = 16;
+    const double pieces = share_of_piece(job, true) * static_cast<double>(job.rows) *
+                          static_cast<double>(job.columns);
+    const double share = from == nullptr ? 1 : most_pieces * from->patience / pieces;
+    const plan whole = run_plan(job, chosen, *device, {on.plans_only, from, {}, share});
+    if (whole.grid > 0) return reported(copied.noted_in(whole), on);
+  }
   const auto run = [&] {
     return in_pieces ? run_in_pieces(*splittable_of(job), *device, on)
                      : copied.noted_in(run_plan(job, chosen, *device, {on.plans_only, from}));

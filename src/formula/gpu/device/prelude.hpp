@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../../ir/arithmetic.hpp"
+#include "../../ir/lattice.hpp"
 #include "../../ir/softmax.hpp"
 #include "../../ir/weighted.hpp"
 #include "lengths.hpp"

@@ -1,8 +1,8 @@
-// A formula's space, as tilefold/block/box_tree.hpp defines one. See parts.hpp for what a Code is.
+// A formula's space, as tilefold/block/gpu_tree.hpp defines one. See parts.hpp for what a Code is.
 #pragma once
 
 #include "parts.hpp"
-#include "tilefold/block/box_tree.hpp"
+#include "tilefold/block/gpu_tree.hpp"
 
 namespace tilefold::detail::engine {
 
@@ -13,22 +13,24 @@ struct space_of : Code::space {
   using own = typename Code::space;
   arguments given;
 
-#define TILEFOLD_FORWARD(name)                                        \
+#define TILEFOLD_FORWARD(from, name)                                  \
   template <class... T>                                               \
   TILEFOLD_DEVICE TILEFOLD_INLINE auto name(const T&... rest) const { \
-    return own::name(given, rest...);                                 \
+    return from::name(given, rest...);                                \
   }
-  TILEFOLD_FORWARD(place_of_target)
-  TILEFOLD_FORWARD(place_of_source)
-  TILEFOLD_FORWARD(box_of_target)
-  TILEFOLD_FORWARD(box_of_source)
-  TILEFOLD_FORWARD(stored)
-  TILEFOLD_FORWARD(restored)
-  TILEFOLD_FORWARD(renumbered)
-  TILEFOLD_FORWARD(shared)
-  TILEFOLD_FORWARD(axis)
-  TILEFOLD_FORWARD(rank)
-  TILEFOLD_FORWARD(rank_beyond)
+  TILEFOLD_FORWARD(own, place_of_target)
+  TILEFOLD_FORWARD(own, place_of_source)
+  TILEFOLD_FORWARD(own, box_of_target)
+  TILEFOLD_FORWARD(own, box_of_source)
+  TILEFOLD_FORWARD(own, stored)
+  TILEFOLD_FORWARD(own, restored)
+  TILEFOLD_FORWARD(own, renumbered)
+  TILEFOLD_FORWARD(own, shared)
+  TILEFOLD_FORWARD(own, axis)
+  TILEFOLD_FORWARD(own, rank)
+  TILEFOLD_FORWARD(own, rank_beyond)
+  TILEFOLD_FORWARD(Code, are_ordinary)
+  TILEFOLD_FORWARD(Code, turns)
 #undef TILEFOLD_FORWARD
 };
 

@@ -12,6 +12,8 @@
 //   order                     1 or -1 to take only the sources from a target's leaf on, or up to
 //   it.
 //                             The indices that a job sees are then places in the sorted order
+//   has_segments              whether the tree's `segments` count
+//   has_plain_pairs           see plain_tiles.hpp
 // and the functions
 //   place_of_target(i), place_of_source(j), box_of_target(i), box_of_source(j)
 //   stored(j), restored(stored, j)   the second gives the job's source back
@@ -24,6 +26,7 @@
 #include "../core/goals.hpp"
 #include "../core/periodic.hpp"
 #include "batches.hpp"
+#include "segment_list.hpp"
 #include "simt.hpp"
 
 namespace tilefold::detail {
@@ -42,7 +45,7 @@ struct alignas(16) source_cell {
   unsigned index;
 };
 
-struct box_tree {
+struct gpu_tree {
   static constexpr int most_levels = 7;  // of 2^31 sources
   unsigned sources, targets;
   /// The sorted keys of the sources, and then of any other targets. Each ends in its point's index.
@@ -56,6 +59,10 @@ struct box_tree {
   unsigned level_starts[most_levels + 1];
   /// For each leaf of targets, the leaf of sources in its place. Null where they are the same.
   batch_ptr<unsigned> homes;
+  /// Points are sorted within these, so a segment's sources keep their range.
+  segment_list segments;
+  /// Both start at 0. The first takes a survey's votes, and the second hands out leaves.
+  batch_ptr<unsigned> counters;
 
   TILEFOLD_HOST_DEVICE unsigned nodes_in(int level) const {
     return level_starts[level + 1] - level_starts[level];
@@ -98,6 +105,23 @@ TILEFOLD_DEVICE TILEFOLD_INLINE T fetched(const T& stored) {
 #endif
 }
 
+/// Writes the padding too, since a store that leaves a gap in a sector makes the cache read it.
+template <class T>
+TILEFOLD_DEVICE TILEFOLD_INLINE void store_aligned(T& stored, const T& value) {
+#ifdef __CUDA_ARCH__
+  using words = aligned<vec<uint4, bytes_of<T> / 16>>;
+  reinterpret_cast<words&>(stored) = detail::bit_cast<words>(value);
+#else
+  stored = value;
+#endif
+}
+
+/// Of this thread's warp in the grid. The shuffle shows the compiler that all lanes have the same,
+/// which spares every loop over it the code for lanes that part.
+TILEFOLD_DEVICE TILEFOLD_INLINE unsigned warp_in_grid() {
+  return from_lane(static_cast<unsigned>(block::thread_in_grid() >> leaf_bits), 0);
+}
+
 /// The greatest that any lane has, NaN left out. The whole warp must call this.
 template <real T>
 TILEFOLD_DEVICE TILEFOLD_INLINE T greatest_of_lanes(T value) {
@@ -110,7 +134,12 @@ TILEFOLD_DEVICE TILEFOLD_INLINE T greatest_of_lanes(T value) {
 #endif
   for (int distance = 1; distance < warp_lanes; distance *= 2)
     value = greater(value, from_lane(value, lane_in_warp() ^ distance));
-  return value;
+  return from_lane(value, 0);
+}
+TILEFOLD_DEVICE TILEFOLD_INLINE unsigned greatest_of_lanes(unsigned value) {
+  for (int distance = 1; distance < warp_lanes; distance *= 2)
+    value = greater(value, from_lane(value, lane_in_warp() ^ distance));
+  return from_lane(value, 0);
 }
 /// The box around those of the lanes.
 template <real T, int N>
