@@ -98,7 +98,8 @@ plan execute(typed_call& job, std::optional<execution_plan>& cached, const backe
     const double pieces = share_of_piece(job, true) * static_cast<double>(job.rows) *
                           static_cast<double>(job.columns);
     const double share = from == nullptr ? 1 : most_pieces * from->patience / pieces;
-    const plan whole = run_plan(job, chosen, *device, {on.plans_only, from, {}, share});
+    typed_call own = job;  // which comes to point to its copies on the GPU
+    const plan whole = run_plan(own, chosen, *device, {on.plans_only, from, {}, share});
     if (whole.grid > 0) return reported(copied.noted_in(whole), on);
   }
   const auto run = [&] {
