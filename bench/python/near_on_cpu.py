@@ -60,7 +60,9 @@ def in_the_fluid() -> None:
 
     def listed(quantities: str, full: bool) -> Any:
         search = vesin.NeighborList(cutoff=CUTOFF, full_list=full, n_threads=1)
-        return search.compute(p.astype(float), np.eye(3) * side, True, quantities, copy=False), search
+        return search.compute(
+            p.astype(float), np.eye(3) * side, True, quantities, copy=False
+        ), search
 
     def forces_from_list() -> Any:
         (i, j, d), _search = listed("ijD", False)
@@ -93,8 +95,10 @@ def in_the_fluid() -> None:
         {
             "Tilefold": lambda: float(len(tf.pairs(near, data, let=PERIODIC)[1])),
             "vesin": lambda: float(len(listed("P", True)[0][0])),
-            "SciPy's half list": lambda: 2.0
-            * len(spatial.KDTree(p, boxsize=side).query_pairs(CUTOFF, output_type="ndarray")),
+            "SciPy's half list": lambda: (
+                2.0
+                * len(spatial.KDTree(p, boxsize=side).query_pairs(CUTOFF, output_type="ndarray"))
+            ),
         },
     )
 

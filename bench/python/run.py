@@ -15,7 +15,11 @@ import tilefold as tf
 
 ANYWHERE = ("cpu", "folds", "functions", "language", "lists", "spellings", "ring", "near-cpu")
 ON_A_GPU = ("gpu", "fitting", "solving", "near", "calls", "streaming")
-PARTS = {name: name for name in ANYWHERE + ON_A_GPU} | {"cpu": "on_cpu", "gpu": "on_gpu", "near-cpu": "near_on_cpu"}
+PARTS = {name: name for name in ANYWHERE + ON_A_GPU} | {
+    "cpu": "on_cpu",
+    "gpu": "on_gpu",
+    "near-cpu": "near_on_cpu",
+}
 
 
 def main() -> None:

@@ -3,11 +3,13 @@
 A block must print the ```text block that directly follows it, or nothing if there is none. It must
 also save each picture that the page shows after it, up to the next heading or ```python block.
 The recipes in DENSE must also agree with their versions here, which store every pair.
+A block that reads a public data set runs where the folder TILEFOLD_DATA holds that.
 """
 
 import contextlib
 import importlib.util
 import io
+import os
 import re
 import shutil
 import subprocess
@@ -25,6 +27,8 @@ from PIL import Image
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 OPTIONAL_LIBRARIES = {"cupy", "jax", "numba", "pykeops", "scipy", "torch"}
+
+DATA_SETS = ("zipcodes.csv",)
 
 FENCE = re.compile(r"^```.*?^```$", re.M | re.S)
 BLOCK = re.compile(r"^```python\n(.*?)^```$(?:\s*^```text\n(.*?)^```$)?", re.M | re.S)
@@ -63,6 +67,11 @@ def run(block, folder):
     """Gives what the block prints, and its variables. Tracebacks show the page's own lines."""
     if "mpi4py" in block.code:
         return run_on_ranks(block.code), None
+    for name in DATA_SETS:
+        if name in block.code:
+            if not (source := Path(os.environ.get("TILEFOLD_DATA", ""), name)).is_file():
+                pytest.skip(f"TILEFOLD_DATA names no folder with {name}")
+            shutil.copy(source, folder)
     program = compile("\n" * block.line + block.code, block.page, "exec")
     variables = {"__name__": "__main__"}
     plt.switch_backend("Agg")
