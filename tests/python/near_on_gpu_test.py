@@ -1,4 +1,4 @@
-"""What only a GPU's tree does: it chooses on the device, and needs more points than near_test has."""
+"""What only a GPU's tree does: it chooses on the device, among more points than near_test has."""
 
 import numpy as np
 import pytest
