@@ -16,7 +16,7 @@ constexpr index_t points = 4;  // in each of the two boxes
 /// The arrays that the formulas read. Each is a cluster, which may hold some hard values.
 struct boxes {
   floats a = floats(points), b = a, x = floats(points * points), p = floats(3 * points), q = p;
-  floats box = floats(3);
+  floats box = floats(3), cell = floats(9);
   doubles d = doubles(points), u = doubles(3 * points), v = u;
   integers n = integers(points), t = n;
 
@@ -29,6 +29,7 @@ struct boxes {
             {"s", 0.3},
             {"m", 3},
             {"L", shaped(box, {3})},
+            {"cell", shaped(cell, {3, 3})},
             {"x", shaped(x, {points, points})},
             {"y", shaped(x, {points, points})},
             {"p", shaped(p, {points, 3})},
@@ -63,6 +64,9 @@ struct boxes {
     for (integers* values : {&n, &t}) fill(*values, 1);
     fill(d, 1);
     for (float& side : box) side = static_cast<float>(one_of({1, 0.7, 0.7, 2.5, 40, -3, 0, inf}));
+    const double side = one_of({0.1, 1, 1, 30});
+    for (int k = 0; k < 9; ++k)
+      cell[k] = static_cast<float>(side * (int{k % 4 == 0} + 0.6 * uniform()));
   }
 };
 
@@ -184,6 +188,7 @@ TEST(Bounds, HoldForTheFormulasOfNearPairs) {
   for (const char* text : {
            "norm(wrap(p[i] - q[j], L))",
            "norm(wrap(u[i] - v[j], L)) < 1",
+           "norm(wrap(p[i] - q[j], cell)) + wrap(u[i] - v[j], cell)[1]",
            "norm(wrap(wrap(p[i] - q[j], L), 0.5) + a[i])",
            "norm(p[i] - q[j] - L * round((p[i] - q[j]) / L))",
            "norm(p[i] - q[j] - floor(p[i] - q[j] + 0.5))",

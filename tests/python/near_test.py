@@ -172,6 +172,9 @@ def test_bins(where, device):
 def test_a_symmetric_histogram_takes_each_pair_once(device):
     options = {"bins": 5, "range": (0, 1), "where": "i < j", "method": "tree", "device": device}
     assert "each pair once" in tf.explain(tf.histogram, "dist(b[i], b[j])", cloud(), **options)
+    far = {"b": cloud()["b"] * np.float32([1e7, 1, 1])}
+    if device == "cpu":
+        check(tf.histogram, "norm(wrap(b[i] - b[j], 8))", far, bins=5, range=(0, 4), where="i < j")
     assert "each pair once" not in tf.explain(tf.histogram, "b[i][0] - b[j][0]", cloud(), **options)
 
 
@@ -192,6 +195,13 @@ def test_a_periodic_box(form, device):
     ):
         check(tf.reduce, "j", data | changes, where="r < 1", **options)
         check(tf.reduce, "r", data | changes, fold="argmin", keep=3, **options)
+
+
+def test_a_skewed_cell(device):
+    data = cloud() | {"box": np.float32([[8, 0, 0], [5, 6, 0], [-3, 2, 7]])}
+    options = {"let": PERIODIC["wrap"] + "; r = norm(d)", "device": device}
+    check(tf.reduce, "j", data, where="r < 1", **options)
+    check(tf.reduce, "r", data, fold="argmin", keep=3, **options)
 
 
 def test_batches_with_a_box_each(device):
