@@ -198,7 +198,7 @@ box_bounds::scalar box_bounds::elementwise(const node& step, int c) {
   }
   if (is_real(step.type) && is_product(step) && on[0] == on[1]) {
     scalar own = square(x);
-    if (step.is(op::multiply)) own.range = widened(own.range, rounding_of(step.type));
+    if (step.is(op::multiply)) own.range = unrounded(own.range);
     return own;
   }
   if (is_real(step.type) && step.is(op::add) && !x.squares.empty()) return total(x, y);

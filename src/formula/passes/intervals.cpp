@@ -69,6 +69,16 @@ interval interval_arithmetic::widened(interval x, double share) {
   return x;
 }
 
+/// Such a product may also pass the largest finite value, and be brought back by the sum.
+interval interval_arithmetic::unrounded(interval x) {
+  const kind type = nodes[x.low].type;
+  const double largest = type == kind::float32 ? FLT_MAX : DBL_MAX;
+  x.least = make(op::min, x.least, real(x.low, largest));
+  x.low = make(op::min, x.low, real(x.low, largest));
+  x.high = make(op::max, x.high, real(x.low, -largest));
+  return widened(x, rounding_of(type));
+}
+
 interval interval_arithmetic::applied(op code, kind type, kind from,
                                       std::span<const interval> operands) {
   if (facts_of(code).arguments == takes::any) return converted(operands[0], from, type);
@@ -107,8 +117,8 @@ interval interval_arithmetic::of_reals(op code, kind type, std::span<const inter
       return of_size(x.least, x.most, x.may_be_nan);
     case op::multiply_unfused:
       return product(x, y);
-    case op::multiply:  // which a sum may take unrounded
-      return widened(product(x, y), rounding);
+    case op::multiply:
+      return unrounded(product(x, y));
     case op::divide:
       return quotient(code, x, y);
     case op::divide_quickly:

@@ -33,6 +33,8 @@ class interval_arithmetic {
   interval anything(kind type);
   interval between(id low, id high, id may_be_nan);
   interval widened(interval x, double share);
+  /// Of a product that a sum may take into a multiply-add.
+  interval unrounded(interval x);
   /// The interval of an integer, from that of its true value.
   interval wrapping(const interval& x);
   /// Of an elementwise function whose result has the type `type`. Its operands' is `from`.
