@@ -209,6 +209,7 @@ box_bounds::scalar box_bounds::elementwise(const node& step, int c) {
     separations.push_back(*compared);
   }
   std::vector<interval> operands;
+  operands.reserve(on.size());
   for (const id operand : on) operands.push_back(of(operand, c));
   const interval range = applied(step.code, step.type, nodes[on.back()].type, operands);
   if (const std::optional<image> own = as_image(step)) {

@@ -355,8 +355,12 @@ interval interval_arithmetic::length(const interval& squares) {
 id interval_arithmetic::distance_to_multiples(const interval& x, id period, id slack) {
   const id half = scaled(make(op::subtract, x.high, x.low), 0.5);
   const id middle = make(op::add, x.low, half);
-  const id image = wrapped(nodes, middle, period);
-  const id gap = make(op::subtract, make(op::abs, image), make(op::add, half, slack));
+  // An image is infinite where the number of its turns overflows.
+  const id size = make(op::abs, wrapped(nodes, middle, period));
+  // Half of a subnormal width is rounded by more than a share of it.
+  const id tiny = real(half, nodes[half].type == kind::float32 ? FLT_MIN : DBL_MIN);
+  const id gap = make(op::subtract, select(is_unbounded(size), real(size, 0), size),
+                      make(op::add, half, make(op::add, slack, tiny)));
   // The box of points that are NaN is empty. So is that of points too far out to be wrapped, but
   // their slack is large.
   const id turns = make(op::multiply, slack, axis_of(nodes, period).inverse);
