@@ -63,7 +63,8 @@ struct boxes {
     for (doubles* values : {&u, &v}) fill(*values, 3);
     for (integers* values : {&n, &t}) fill(*values, 1);
     fill(d, 1);
-    for (float& side : box) side = static_cast<float>(one_of({1, 0.7, 0.7, 2.5, 40, -3, 0, inf}));
+    for (float& side : box)
+      side = static_cast<float>(one_of({1, 0.7, 0.7, 2.5, 40, -3, 0, HUGE_VAL}));
     const double side = one_of({0.1, 1, 1, 30});
     for (int k = 0; k < 9; ++k)
       cell[k] = static_cast<float>(side * (int{k % 4 == 0} + 0.6 * uniform()));
@@ -126,9 +127,8 @@ class bounded_formula {
         for (int k = 0; k < count && verdict; ++k) {
           const long double value = read(tiles(n), job_.nodes[n].type, c, k);
           const long double size = std::abs(value);
-          if (std::isnan(value) ? may_be_nan != 0
-                                : !(value < low || value > high || size < least || size > most))
-            continue;
+          const bool is_outside = value < low || value > high || size < least || size > most;
+          if (std::isnan(value) ? may_be_nan != 0 : !is_outside) continue;
           verdict = testing::AssertionFailure()
                     << "node " << n << ", " << facts_of(job_.nodes[n].code).name << ", is " << value
                     << "; its ends, sizes and NaN flag are " << testing::PrintToString(ends);
@@ -199,8 +199,7 @@ TEST(Bounds, HoldForTheFormulasOfNearPairs) {
            "b[j] * exp(-sqdist(p[i], q[j]) / (2 * s ** 2)) + exp(-dist(u[i], v[j]) / d[i])",
            "dist(p[i], q[j]) ** -12 - 1 / dist(u[i], v[j]) + abs(a[i] - b[j]) ** -1.5",
            "1 / hypot(a[i] - b[j], p[i][0] - q[j][0]) + dot(p[i], q[j]) + sum(p[i] - q[j])",
-           "asin(sqrt(sin((a[i] - b[j]) / 2)**2 + cos(a[i]) * cos(b[j]) * sin(p[i][0] - "
-           "q[j][0])**2))",
+           "asin(sqrt(sin(a[i] - b[j])**2 + cos(a[i]) * cos(b[j]) * sin(d[i] - q[j][0])**2))",
            "grad(exp(-dist(p[i], q[j])), p[i]) + grad(max(0, 1 - dist(u[i], v[j])) ** 2, v[j])",
            "sqdist(vec(t[i], i), vec(n[j], j)) + (t[i] - n[j]) ** 2 + abs(t[i] * n[j])",
            "L[(t[i] + n[j]) % 3] * (a[i] != b[j]) + (t[i] == n[j]) + (a[i] - b[j] != 0)",

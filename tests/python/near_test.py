@@ -16,8 +16,8 @@ PERIODIC = {
     "least way round": "e = abs(a[i] - b[j]); d = min(e, box - e)",
 }
 HAVERSINE = (
-    "u = a[i] / 8; v = b[j] / 8;"
-    "r = 8 * asin(sqrt(sin((u[0] - v[0]) / 2)**2 + cos(u[0]) * cos(v[0]) * sin((u[1] - v[1]) / 2)**2))"
+    "u = a[i] / 8; v = b[j] / 8; sines = sin((u - v) / 2)**2;"
+    "r = 8 * asin(sqrt(sines[0] + cos(u[0]) * cos(v[0]) * sines[1]))"
 )
 
 

@@ -121,7 +121,9 @@ def test_points_that_are_computed_strided_or_batched():
     a, b = clouds().values()
     check("sqdist(s * a[i], float32(b[j]) + 1)", {"a": a[::-1], "b": b.T.copy().T, "s": 0.5})
     check(SQUARE, {"a": a[:, 0], "b": b[:, 1].astype(np.float64)}, keep=2)
-    both = tf.reduce(SQUARE, {"a": np.stack([a, -a]), "b": b}, fold="argmin", batch=["a"], method="tree")
+    both = tf.reduce(
+        SQUARE, {"a": np.stack([a, -a]), "b": b}, fold="argmin", batch=["a"], method="tree"
+    )
     assert_array_equal(both[1], check(SQUARE, {"a": -a, "b": b})[1])
 
 

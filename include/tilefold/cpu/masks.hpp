@@ -185,7 +185,7 @@ index_t keep_where(Masks, T* values, index_t count, const Passes& passes) {
 
 /// A place below `count` that follows no pattern in any data, and is the same on every run.
 constexpr index_t sampled_place(index_t count, unsigned sample) {
-  const unsigned long long share = (sample + static_cast<unsigned>(count)) * 0x9e3779b9U;
+  const unsigned share = (sample + static_cast<unsigned>(count)) * 0x9e3779b9U;
   return static_cast<index_t>(share * static_cast<unsigned long long>(count) >> 32U);
 }
 

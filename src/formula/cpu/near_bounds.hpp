@@ -197,7 +197,7 @@ class near_bounds {
         });
       });
       bounds.beyond_.set(bounds.near_.distance, count,
-                         [&](int step) { return values + step * simd_step; });
+                         [&](int step) { return values + index_t{step} * simd_step; });
       bounds.beyond_.run(count, values);
       widely_vectorised([&] {
         simd_for(count, [&](int k) {

@@ -91,7 +91,7 @@ class alignas(64) near_walker {
   void find_reaches(range rows) {
     if (near_.aim == goal::fixed ? near_.metric_axes == 0 : !takes_nearest()) return;
     bounds_.find_reaches(rows, bars_.data(), inner_.data(), outer_.data());
-    for (index_t row = rows.end; row-- > rows.begin && !is_finite(row);)
+    for (index_t row = rows.end - 1; row >= rows.begin && !is_finite(row); --row)
       outer_[row] = outer_[row] < 0 ? -1 : highest<T>();
   }
   void refresh(range rows, const near_fold& fold) {
