@@ -23,12 +23,13 @@ TILEFOLD_DEVICE TILEFOLD_INLINE void merge_lanes(vec<unsigned, 2>& own, int leng
     exchange_lanes(own, distance, distance);
 }
 
-/// Sorts up to 64 indices, which may be known to be bitonic.
-template <bool IsBitonic>
-TILEFOLD_DEVICE TILEFOLD_INLINE void sort_run(index_t* run, index_t count) {
+/// Sorts up to 64 indices, which may be known to be bitonic. They may also move.
+template <bool IsBitonic, class Index>
+TILEFOLD_DEVICE TILEFOLD_INLINE void sort_run(const Index* from, index_t* run, index_t count) {
   const auto place = [](int k) { return k * warp_lanes + lane_in_warp(); };
   vec<unsigned, 2> own;
-  repeat<2>([&](int k) { own[k] = place(k) < count ? static_cast<unsigned>(run[place(k)]) : ~0U; });
+  repeat<2>(
+      [&](int k) { own[k] = place(k) < count ? static_cast<unsigned>(from[place(k)]) : ~0U; });
   if constexpr (!IsBitonic) {
     TILEFOLD_UNROLL
     for (int length = 2; length <= warp_lanes; length *= 2) {
@@ -44,10 +45,10 @@ TILEFOLD_DEVICE TILEFOLD_INLINE void sort_run(index_t* run, index_t count) {
   });
 }
 
-/// The indices are below 2^32 - 1. The whole warp must call this.
-TILEFOLD_DEVICE TILEFOLD_INLINE void sort_row(index_t* row, index_t count) {
+/// Sorts a row whose runs of 64 are sorted. The indices are below 2^32 - 1. The whole warp must
+/// call this.
+TILEFOLD_DEVICE TILEFOLD_INLINE void merge_runs(index_t* row, index_t count) {
   constexpr index_t run = sorted_in_registers;
-  for (index_t first = 0; first < count; first += run) sort_run<false>(row + first, count - first);
   for (index_t length = 2 * run; length / 2 < count; length *= 2) {
     for (index_t distance = length / 2; distance >= run; distance /= 2) {
       const index_t mask = 2 * distance == length ? length - 1 : distance;
@@ -62,7 +63,8 @@ TILEFOLD_DEVICE TILEFOLD_INLINE void sort_row(index_t* row, index_t count) {
       }
     }
     __syncwarp();
-    for (index_t first = 0; first < count; first += run) sort_run<true>(row + first, count - first);
+    for (index_t first = 0; first < count; first += run)
+      sort_run<true>(row + first, row + first, count - first);
   }
 }
 

@@ -69,7 +69,8 @@ class stream_launcher {
   scratch_arena& arena() { return arena_; }
 
   /// Calls `sequence()` to measure its scratch, gets that in one block, and calls it again to
-  /// launch. So a lack of memory shows before any kernel runs. Returns the sequence's plan.
+  /// launch. So a lack of memory shows before any kernel runs. Returns the sequence's plan, which
+  /// is empty if it gave up on what it `read`.
   template <class Sequence>
   plan run_sequence(const Sequence& sequence) {
     const bool plans_only = std::exchange(dry_, true);
@@ -80,8 +81,8 @@ class stream_launcher {
     if (plans_only) return chosen;
     const device_buffer own = reserve(chosen.scratch_bytes);
     dry_ = false;
-    sequence();
-    return chosen;
+    const bool has_given_up = sequence().grid == 0 && chosen.grid > 0;
+    return has_given_up ? plan{} : chosen;
   }
 
   /// Calls `passes()` as if there were one batch. All batches then share the scratch that it takes.

@@ -68,7 +68,8 @@ gpu_tree build_tree(Launcher& launcher, const Space& space, const near_shape& sh
   tree.first_target_key = (sides - 1) * tree.sources;
   tree.index_mask = (1U << layout.index_bits) - 1;
 
-  for (index_t nodes = shape.sources; tree.levels == 0 || nodes > 1; ++tree.levels) {
+  // A search tests only children, so the root is no leaf.
+  for (index_t nodes = shape.sources; tree.levels < 2 || nodes > 1; ++tree.levels) {
     nodes = ceil_div(nodes, warp_lanes);
     tree.level_starts[tree.levels + 1] =
         tree.level_starts[tree.levels] + static_cast<unsigned>(nodes);
@@ -117,8 +118,8 @@ plan with_tree(Launcher& launcher, const Space& space, const near_shape& shape, 
 template <class Launcher, class Kernel, class Job>
 plan run_on_leaves(Launcher& launcher, const Kernel& kernel, const Job& job) {
   plan chosen{.tile = warp_lanes,
-              .grid = ceil_div(kernel.tree.targets, near_threads),
-              .threads = near_threads};
+              .grid = ceil_div(kernel.tree.targets, Kernel::most_threads),
+              .threads = Kernel::most_threads};
   launcher.describe(chosen, kernel, job);
   launcher.run(kernel, job, chosen.grid, chosen.threads);
   return chosen;
