@@ -5,6 +5,7 @@
 #include <immintrin.h>
 #endif
 
+#include <array>
 #include <bit>
 #include <memory>
 
@@ -34,8 +35,37 @@ class step_array {
   std::unique_ptr<tile<T, simd_step>[]> steps_;
 };
 
+#ifdef __x86_64__
+/// For each mask of a register's lanes, the 32-bit words that they hold, in four bits each.
+template <int Words>
+inline constexpr auto words_in_masks = [] {
+  std::array<unsigned, 1U << (8U / Words)> table{};
+  for (unsigned mask = 0; mask < table.size(); ++mask) {
+    for (unsigned word = 8; word-- > 0;)
+      table[mask] = (mask >> word / Words & 1U) != 0 ? table[mask] << 4U | word : table[mask];
+  }
+  return table;
+}();
+
+template <class T>
+__attribute__((target("avx2"))) void compress_with_avx2(lane_mask mask, const T* from, T* to) {
+  constexpr int width = 32 / sizeof(T);
+  TILEFOLD_PRAGMA(GCC unroll 4)
+  for (int first = 0; first < simd_step; first += width) {
+    const lane_mask own = mask >> first & first_lanes(width);
+    const __m256i words = _mm256_srlv_epi32(_mm256_set1_epi32(words_in_masks<8 / width>[own]),
+                                            _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28));
+    const __m256i all = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from + first));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), _mm256_permutevar8x32_epi32(all, words));
+    to += std::popcount(own);
+  }
+}
+#endif
+
 /// Each function reads a whole step.
 struct plain_masks {
+  static constexpr int register_bytes = 32;
+
   template <class T>
   static lane_mask below(const T* values, T limit) {
     return where([&](int k) { return values[k] < limit; });
@@ -44,10 +74,17 @@ struct plain_masks {
   static lane_mask at_most(const T* values, T limit) {
     return where([&](int k) { return values[k] <= limit; });
   }
+  /// Of flags that are 0 or 1.
+  static lane_mask set(const int* flags) {
+    return where([&](int k) { return flags[k]; });
+  }
   /// Writes the mask's lanes side by side, and may spoil the rest of a step. `to` may be `from`, or
   /// lie before it.
   template <class T>
   static void compress(lane_mask mask, const T* from, T* to) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2")) return compress_with_avx2(mask, from, to);
+#endif
     for (int k = 0; k < simd_step; to += mask >> k++ & 1U) *to = from[k];
   }
 
@@ -65,6 +102,8 @@ struct plain_masks {
 #ifdef __x86_64__
 #define TILEFOLD_AVX512 __attribute__((target("avx512f,avx512dq,avx512vl,avx512bw")))
 struct avx512_masks {
+  static constexpr int register_bytes = 64;
+
   template <class T>
   static lane_mask below(const T* values, T limit) {
     return compared<_CMP_LT_OQ>(values, limit);
@@ -72,6 +111,10 @@ struct avx512_masks {
   template <class T>
   static lane_mask at_most(const T* values, T limit) {
     return compared<_CMP_LE_OQ>(values, limit);
+  }
+  TILEFOLD_AVX512 static lane_mask set(const int* flags) {
+    const __m512i all = _mm512_loadu_si512(flags);
+    return _mm512_test_epi32_mask(all, all);
   }
   /// In a register, since some processors take a hundred cycles to compress into memory.
   template <class T>

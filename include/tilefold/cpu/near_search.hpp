@@ -5,10 +5,12 @@
 // not finite have no distance: `nearest` finds none of them, and `screen` all.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <span>
 
 #include "box_tree.hpp"
+#include "squares_from.hpp"
 
 namespace tilefold::detail {
 
@@ -33,7 +35,13 @@ class near_search {
         leaves_(points.leaves() + 1),
         least_(wanted + (simd_step + 2) * leaf_points),
         spare_(least_.size()) {
-    for (const T period : periods_) slack_ += period == highest<T>() ? 0 : period * T{0x1p-16};
+    for (int axis = 0; const T period : periods_) {
+      slack_ += period == highest<T>() ? 0 : period * T{0x1p-16};
+      are_open_ &= period == highest<T>();
+      ends_.push_back({-boxes.greatest(2 * axis, points.finite_leaves()),
+                       boxes.greatest(2 * axis + 1, points.finite_leaves())});
+      ++axis;
+    }
   }
 
   /// How many SIMD steps of squares it has computed.
@@ -50,9 +58,11 @@ class near_search {
     for (int level = boxes_.levels() - 1, parents = 1;; --level) {
       int count = 0;
       with_masks([&]<class Masks>(Masks) {
+        const squares_from<T, Masks> target(periods_, low, high);
         for_each_lane(std::span(parents_.data(), parents), [&](int number) {
+          ++steps_;
           const lane_mask near =
-              Masks::at_most(squares_to(level, number, low, high).items, loose(limit));
+              Masks::at_most(target.to_boxes(boxes_.block(level, number)).items, loose(limit));
           blocks_[count] = {number, (near | boxes_.nodes_over(not_finite, level, number)) &
                                         boxes_.nodes_over(leaves, level, number)};
           count += int{!is_empty(blocks_[count])};
@@ -70,26 +80,31 @@ class near_search {
   std::span<const masked_step> screen(const T* target, std::span<const masked_step> blocks, T inner,
                                       T outer) {
     const range not_finite{points_.finite_leaves(), points_.leaves()};
+    const bool is_open = are_open_ || (inner < 0 && is_inside(target, outer));
     int count = 0;
-    with_masks([&]<class Masks>(Masks) {
+    with_squares(target, is_open, [&]<class Masks>(Masks, const auto& from) {
+      int* next = numbers_.data();
       for (const auto [number, lanes] : blocks) {
-        lane_mask near = Masks::at_most(squares_to(0, number, target, target).items, loose(outer));
+        lane_mask near = Masks::at_most(from.to_boxes(boxes_.block(0, number)).items, loose(outer));
         if (not_finite.size() > 0) near |= boxes_.nodes_over(not_finite, 0, number);
         int all[simd_step];
         simd_each<simd_step>([&, first = number * simd_step](int k) { all[k] = first + k; });
-        Masks::compress(near & lanes, all, &numbers_[count]);
-        count += std::popcount(near & lanes);
+        Masks::compress(near & lanes, all, next);
+        next += std::popcount(near & lanes);
       }
+      count = static_cast<int>(next - numbers_.data());
     });
-    return in_shell(target, count, inner, outer);
+    steps_ += std::ssize(blocks);
+    return in_shell(target, is_open, count, inner, outer);
   }
 
   /// All points up to the square `within`, which it sets to hold the `wanted` nearest. It reaches a
   /// little beyond those, so that a caller can see past rounding that no other point ties.
   std::span<const masked_step> nearest(const T* target, T& within) {
     int count = 0;
-    with_masks([&](auto masks) { count = descend(masks, target, within); });
-    return in_shell(target, count, -1, within);
+    with_squares(target, are_open_,
+                 [&](auto masks, const auto& from) { count = descend(masks, from, within); });
+    return in_shell(target, are_open_, count, -1, within);
   }
 
  private:
@@ -103,6 +118,30 @@ class near_search {
     return distance * distance;
   }
 
+  /// Whether no point lies within `square` of the target by way of a face of the cell.
+  bool is_inside(const T* target, T square) const {
+    bool is_far = true;
+    for (std::size_t axis = 0; axis < periods_.size(); ++axis) {
+      const T way_round =
+          periods_[axis] - greater(target[axis] - ends_[axis][0], ends_[axis][1] - target[axis]);
+      is_far &= way_round > 0 && way_round * way_round > loose(square);
+    }
+    return is_far;
+  }
+
+  /// Calls `work(masks, squares_from)`. With `is_open`, it may ignore the periods.
+  template <class Work>
+  void with_squares(const T* target, bool is_open, const Work& work) const {
+    if (!is_open || periods_.size() != 3)
+      return with_masks([&]<class Masks>(Masks masks) {
+        work(masks, squares_from<T, Masks>(periods_, target, target));
+      });
+    with_masks([&]<class Masks>(Masks masks) {
+      const T own[] = {target[0], target[1], target[2]};  // which no store can change
+      work(masks, squares_from<T, Masks, true>({}, own, own));
+    });
+  }
+
   template <class F>
   static void for_each_lane(std::span<const masked_step> some, const F& f) {
     for (auto [number, lanes] : some) {
@@ -110,79 +149,43 @@ class near_search {
     }
   }
 
-  /// `gaps(axis, period, add)` calls `add` with the function that gives a lane's gap along the
-  /// axis.
-  template <class Gaps>
-  step squares_of(const Gaps& gaps) {
-    step squares = {};
-    for (int axis = 0; axis < std::ssize(periods_); ++axis) {
-      const auto add = [&](const auto& gap) {
-        simd_each<simd_step>([&](int k) {
-          const T own = gap(k);
-          squares.items[k] += own * own;
-        });
-      };
-      gaps(axis, periods_[axis], add);
-    }
-    ++steps_;
-    return squares;
-  }
-
-  step squares_to(int level, int number, const T* low, const T* high) {
-    return squares_of([&](int axis, T period, const auto& add) {
-      const T* const ends = boxes_.block(level, number, 2 * axis);
-      const auto up = [ends, from = high[axis]](int k) { return -from - ends[k]; };
-      const auto down = [ends, from = low[axis]](int k) { return from - ends[simd_step + k]; };
-      if (period == highest<T>())
-        return add([&](int k) { return greater(greater(up(k), down(k)), T{0}); });
-      add([&](int k) {
-        return greater(lesser(greater(up(k), down(k)), period + lesser(up(k), down(k))), T{0});
-      });
+  /// Screens the first `count` leaves in `numbers_`. It is compiled once, so it has one way to
+  /// round.
+  __attribute__((noinline)) std::span<const masked_step> in_shell(const T* target, bool is_open,
+                                                                  int count, T inner, T outer) {
+    std::span<const masked_step> found;
+    with_squares(target, is_open, [&]<class Masks>(Masks, const auto& from) {
+      const auto [places, pitch] = std::pair(points_.places(0), points_.pitch());
+      const index_t whole = lesser(points_.finite_leaves(), points_.count() / leaf_points);
+      masked_step* next = leaves_.data();
+      for (const auto shell = std::pair(inner, outer);
+           const int leaf : std::span(numbers_.data(), count)) {
+        const step squares = from.to_points(places + index_t{leaf} * leaf_points, pitch);
+        lane_mask lanes = Masks::at_most(squares.items, shell.second) &
+                          ~Masks::at_most(squares.items, shell.first);
+        if (leaf >= whole) lanes = (leaf < points_.finite_leaves() ? lanes : ~0U) & points_of(leaf);
+        *next = {leaf, lanes};
+        next += int{lanes != 0};
+      }
+      found = {leaves_.data(), next};
     });
-  }
-
-  step squares_in(int leaf, const T* target) {
-    return squares_of([&](int axis, T period, const auto& add) {
-      const auto apart = [places = points_.places(axis) + index_t{leaf} * leaf_points,
-                          from = target[axis]](int k) { return places[k] - from; };
-      if (period == highest<T>()) return add(apart);
-      add([&](int k) {
-        const T size = scalar::abs(apart(k));
-        return greater(lesser(size, period - size), T{0});
-      });
-    });
+    steps_ += count;
+    return found;
   }
   lane_mask points_of(int leaf) const {
     return first_lanes(points_.count() - index_t{leaf} * leaf_points);
   }
 
-  /// Screens the first `count` leaves in `numbers_`. It is compiled once, so it has one way to
-  /// round.
-  __attribute__((noinline)) std::span<const masked_step> in_shell(const T* target, int count,
-                                                                  T inner, T outer) {
-    masked_step* next = leaves_.data();
-    with_masks([&]<class Masks>(Masks) {
-      const index_t finite = points_.finite_leaves();
-      for (const int leaf : std::span(numbers_.data(), count)) {
-        const step squares = squares_in(leaf, target);
-        const lane_mask inside =
-            Masks::at_most(squares.items, outer) & ~Masks::at_most(squares.items, inner);
-        *next = {leaf, (leaf < finite ? inside : ~0U) & points_of(leaf)};
-        next += int{next->lanes != 0};
-      }
-    });
-    return {leaves_.data(), next};
-  }
-
   /// Visits nearer children first. It lists the leaves that matter in `numbers_`, and counts them.
-  template <class Masks>
-  int descend(Masks masks, const T* target, T& within) {
+  template <class Masks, class Squares>
+  int descend(Masks masks, const Squares& from, T& within) {
     struct {
       step squares;
       masked_step left;
     } path[box_tree<T>::most_levels];
     const auto open = [&](int level, int number) {
-      path[level] = {squares_to(level, number, target, target),
+      ++steps_;
+      path[level] = {from.to_boxes(boxes_.block(level, number)),
                      {number, boxes_.nodes_over({0, points_.finite_leaves()}, level, number)}};
     };
     T bound = highest<T>();  // which the wanted lie within. `least_` holds the squares below it
@@ -211,8 +214,10 @@ class near_search {
         open(--level, taken.number * simd_step + std::countr_zero(taken.lanes));
         continue;
       }
+      steps_ += std::popcount(taken.lanes);
       for_each_lane({&taken, 1}, [&](int leaf) {
-        const step own = squares_in(leaf, target);
+        const step own =
+            from.to_points(points_.places(0) + index_t{leaf} * leaf_points, points_.pitch());
         const lane_mask nearer = Masks::below(own.items, bound) & points_of(leaf);
         Masks::compress(nearer, own.items, &least_[held]);
         held += std::popcount(nearer);
@@ -247,6 +252,8 @@ class near_search {
   const sorted_points<T>& points_;
   const box_tree<T>& boxes_;
   std::vector<T> periods_;
+  bool are_open_ = true;
+  std::vector<std::array<T, 2>> ends_;  // of the places along each axis
   int wanted_;
   T slack_ = 0;  // more than rounding can move a distance through the periods
   index_t steps_ = 0;
