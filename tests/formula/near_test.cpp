@@ -54,4 +54,16 @@ TEST_F(Near, CountsEachPairOnce) {
   EXPECT_GT(got.values.back(), 0);
 }
 
+TEST_F(Near, ListsShortAndLongRowsInOrder) {
+  const auto listed = [&](const char* method) {
+    return results_of([&](const formula::output& to) {
+      formula::pairs(on(), "dist(q[i], p[j]) < q[i][0]", data(), to, {.method = method});
+    });
+  };
+  const std::vector<result> got = listed("tree");
+  const std::vector<result> wanted = listed("direct");
+  EXPECT_TRUE(holds(got[0], wanted[0].values));
+  EXPECT_TRUE(holds(got[1], wanted[1].values));
+}
+
 }  // namespace
