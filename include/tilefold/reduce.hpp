@@ -45,6 +45,21 @@ auto make_reduction(const Output& output, const F& f, const Fold& given) {
   return reduction<Output, F, decltype(fold)>{output, f, fold};
 }
 
+template <class Targets, class Sources, class Output, class F, class Fold>
+auto make_pairs_job(const char* call, Targets& targets, Sources& sources, Output&& output,
+                    const F& f, const Fold& fold) {
+  check_outlives<Output>();
+  auto rows = as_sequence("targets", targets);
+  auto columns = as_sequence("sources", sources);
+  auto results = as_sequence("output", output);
+  check_storable<element_of<decltype(rows)>, element_of<decltype(columns)>>();
+  if (results.size() != rows.size())
+    refuse(call, ": output has ", results.size(), " elements, but targets has ", rows.size());
+  const auto reduction = make_reduction(results, f, fold);
+  return pairs_job<decltype(rows), decltype(columns), decltype(results), F,
+                   decltype(reduction.fold)>{reduction, rows, columns};
+}
+
 template <class Table>
 void check_has_shape(const char* call, const Table& rows) {
   if (rows.rows() != any_extent && rows.columns() != any_extent) return;
@@ -94,22 +109,11 @@ template <detail::of_one_rank Executor, class Targets, class Sources, class Outp
 auto reduce_pairs(const Executor& executor, Targets&& targets, Sources&& sources, Output&& output,
                   F f, Fold fold = {}) {
   detail::check_executor<Executor, Targets, Sources, Output>();
-  detail::check_outlives<Output>();
-  auto rows = detail::as_sequence("targets", targets);
-  auto columns = detail::as_sequence("sources", sources);
-  auto results = detail::as_sequence("output", output);
-  detail::check_storable<detail::element_of<decltype(rows)>,
-                         detail::element_of<decltype(columns)>>();
-  if (results.size() != rows.size()) {
-    detail::refuse("reduce_pairs: output has ", results.size(), " elements, but targets has ",
-                   rows.size());
-  }
-  const auto reduction = detail::make_reduction(results, f, fold);
-  const detail::pairs_job<decltype(rows), decltype(columns), decltype(results), F,
-                          decltype(reduction.fold)>
-      job{reduction, rows, columns};
-  return detail::check_and_execute(executor, "reduce_pairs", job, detail::named{"targets", rows},
-                                   detail::named{"sources", columns});
+  const auto job = detail::make_pairs_job("reduce_pairs", targets, sources,
+                                          std::forward<Output>(output), f, fold);
+  return detail::check_and_execute(executor, "reduce_pairs", job,
+                                   detail::named{"targets", job.targets},
+                                   detail::named{"sources", job.sources});
 }
 
 }  // namespace TILEFOLD_MODE

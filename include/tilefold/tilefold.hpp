@@ -1,5 +1,6 @@
 // Tilefold: reductions, scans and tables of functions, on a GPU or a CPU. Include this,
-// or scatter.hpp for windows and histograms too, or fourier.hpp for Fourier sums.
+// or scatter.hpp for windows and histograms too, fourier.hpp for Fourier sums, or near.hpp for
+// near pairs.
 #pragma once
 
 // IWYU pragma: begin_exports

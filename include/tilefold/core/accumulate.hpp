@@ -81,6 +81,16 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE void add_term(const Fold& fold, state_of<Fo
   if (is_present(term)) state = fold.add(state, value_in(term), index);
 }
 
+/// `add_term` for an index that may lie below some that the state has seen.
+template <class Fold, class Term>
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE void merge_term(const Fold& fold, state_of<Fold>& state,
+                                                     const Term& term, index_t index) {
+  if constexpr (screening_fold<Fold>) {
+    if (fold.ignores(state, value_in(term))) return;
+  }
+  if (is_present(term)) state = fold.merge(state, fold.add(fold.identity(), value_in(term), index));
+}
+
 /// Adds terms with the indices first, first + 1, ... A fold that selects soon ignores nearly every
 /// term, and then pays one comparison for each.
 template <class Fold, class Term, int N>

@@ -2,6 +2,7 @@
 // each component of a vec.
 #pragma once
 
+#include "periodic.hpp"
 #include "special_math.hpp"
 #include "twofold.hpp"
 #include "vec.hpp"
@@ -88,6 +89,15 @@ TILEFOLD_BINARY(maximum,
 template <detail::numeric T, detail::numeric Low, detail::numeric High>
 TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto clip(const T& x, const Low& low, const High& high) {
   return tilefold::minimum(tilefold::maximum(x, low), high);
+}
+
+/// The shortest image of a difference in a periodic box, in the difference's type. A side of 0 or
+/// infinity leaves its axis open.
+template <detail::numeric T, detail::numeric Box>
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto wrap(const T& difference, const Box& box) {
+  using type = detail::real_for<detail::scalar_of<T>>;
+  return detail::each([](auto x, auto side) { return detail::wrap(type(x), type(side)); },
+                      difference, box);
 }
 
 // These act across a vector, and take a scalar as a vector of one.

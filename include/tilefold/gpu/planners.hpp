@@ -196,4 +196,16 @@ inline pairs_plan plan_pairs(const pairs_shape& shape, const device_facts& devic
   return best;
 }
 
+/// Of a target or a source in a tree, whose warps each keep 32 sources in shared memory.
+inline constexpr int most_gpu_tree_bytes = 256;
+
+/// Data may defeat a tree, so building it must take no more than a quarter of a direct visit, which
+/// takes `direct_cost` instructions. One batch has a share of the device's `multiprocessors`.
+inline bool repays_gpu_tree(double direct_cost, double points, double multiprocessors) {
+  // On an H100, building takes as long as so many instructions: on each multiprocessor for its
+  // launches, and for each point.
+  constexpr double launches_cost = 0x1p24, point_cost = 4096;
+  return direct_cost >= 4 * (launches_cost * multiprocessors + points * point_cost);
+}
+
 }  // namespace tilefold::detail

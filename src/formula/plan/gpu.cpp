@@ -65,17 +65,14 @@ void find_plain_nodes(const graph& nodes, gpu_schedule& chosen) {
 
 const char* gpu_obstacle_to_tree(const typed_call& job, const gpu_schedule& schedule,
                                  const pruning* near) {
-  // Data may defeat a tree, so building it must take no more than a quarter of a direct visit. On
-  // an H100 it takes as long as so many instructions: for its launches, and for each point.
-  constexpr double launches_cost = 0x1p31, point_cost = 4096;
-  constexpr int most_held_bytes = 256;
+  constexpr double multiprocessors = 128;  // about an H100's, as a plan knows no device
   const auto points = static_cast<double>(greater(job.rows, job.columns));
   const auto batches = static_cast<double>(job.batches);
   if (job.offsets || job.mask) return "a tree takes no offsets or mask";
   const index_t segments = job.segments.empty() ? 1 : job.segments[0].shape[0] - 1;
   const double pairs = static_cast<double>(job.rows) * static_cast<double>(job.columns) /
                        static_cast<double>(greater<index_t>(segments, 1));
-  if (pairs * job.item_cost() < 4 * (launches_cost / batches + points * point_cost) &&
+  if (!repays_gpu_tree(pairs * job.item_cost(), points, multiprocessors / batches) &&
       job.method != method_kind::tree)
     return "there are too few pairs to repay a tree";
   if ((job.rows + job.columns + segments) * job.batches > highest<int>() || pairs * batches == 0 ||
@@ -85,7 +82,7 @@ const char* gpu_obstacle_to_tree(const typed_call& job, const gpu_schedule& sche
   if (has_block_lists(job)) return "a tree on the GPU keeps at most 64 scalars";
   if (schedule.job != gpu_schedule::form::pairs ||
       greater(struct_bytes(job.nodes, schedule.held.of_i),
-              struct_bytes(job.nodes, schedule.held.of_j)) > most_held_bytes)
+              struct_bytes(job.nodes, schedule.held.of_j)) > most_gpu_tree_bytes)
     return "a point has too many values for a tree on the GPU";
   constexpr std::size_t most_measures = 64;
   if (near != nullptr && near->boxes[index_j].size() > most_measures)
