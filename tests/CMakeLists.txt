@@ -3,7 +3,7 @@ find_package(Boost CONFIG COMPONENTS context)
 execute_process(COMMAND nvidia-smi -L RESULT_VARIABLE no_gpu OUTPUT_QUIET ERROR_QUIET)
 
 # Each topic's files are compiled as one.
-set(topics reductions calls fourier bins scans range integers launches)
+set(topics reductions calls fourier bins scans range integers launches near)
 set(reductions suite/edges suite/folds suite/pairs suite/rows kernels/best_few kernels/best_many kernels/plans host/cpu)
 set(calls suite/errors suite/math suite/promises kernels/pieces host/compare cuda/cuda emulator/emulator)
 set(fourier suite/fourier host/cpu_bins_and_spectra cuda/bins_and_spectra)
@@ -12,6 +12,7 @@ set(scans suite/scan suite/scan_answers suite/table kernels/handover kernels/sca
 set(range suite/range host/cpu_state)
 set(integers suite/integers)
 set(launches kernels/arena kernels/domains emulator/runtime)
+set(near suite/near kernels/near)
 
 # A suite of the files above that match `wanted`. `language` is cpp or cu.
 function(add_suite name language wanted)

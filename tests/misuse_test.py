@@ -55,6 +55,13 @@ class Misuse(unittest.TestCase):
             "does not take these arguments",
         )
 
+    def test_wrong_positions(self):
+        self.expect_one_error(
+            "tf::reduce_near(tf::cpu{}, x, n, y, tf::radius(1), std::plus<>{})",
+            "a position is the element",
+            header="near",
+        )
+
     def test_real_result_for_an_integer_sum(self):
         self.expect_one_error(
             "tf::reduce_rows(tf::cpu{}, rows, n, [](float a) { return a; })",
