@@ -1,7 +1,7 @@
 add_program(cpu_bench cpu_bench.cpp)
 if(with_cuda)
   join_sources(reductions reductions.cu ceilings.cu gpu_main.cu gpu_pairs.cu gpu_relay.cu gpu_rows.cu gpu_tables.cu)
-  join_sources(others others.cu gpu_fourier.cu gpu_scans.cu gpu_windows.cu)
+  join_sources(others others.cu gpu_fourier.cu gpu_near.cu gpu_scans.cu gpu_windows.cu)
   add_program(gpu_bench ${reductions} ${others})
   add_custom_target(bench COMMAND cpu_bench COMMAND gpu_bench USES_TERMINAL)
 else()

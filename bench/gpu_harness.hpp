@@ -158,6 +158,7 @@ class report {
 
 void bench_rows(const report& table);
 void bench_pairs(const report& table);
+void bench_near(const report& table);
 void bench_windows(const report& table);
 void bench_fourier(const report& table);
 void bench_tables(const report& table);

@@ -28,6 +28,7 @@ int main(int argc, char** argv) try {
   const report table(only, csv, alone);
   bench_rows(table);
   bench_pairs(table);
+  bench_near(table);
   bench_windows(table);
   bench_fourier(table);
   bench_tables(table);
