@@ -8,7 +8,7 @@ using Near = executor_test;
 constexpr bool on_gpu = std::same_as<decltype(executor), const tf::gpu>;
 /// Enough to repay a tree.
 constexpr index_t many_points = on_gpu && !emulated ? 60001 : 4201;
-const std::string tree_kernel = on_gpu ? "near" : "tree";
+constexpr std::string_view tree_kernel = on_gpu ? "near" : "tree";
 
 /// The reference takes only the first targets, among which are the hard ones.
 template <class T, class Near, class... Fold>
@@ -29,7 +29,7 @@ tf::plan check_near(const array<point>& targets, const array<point>& points, con
 }
 
 TEST_F(Near, TheReferenceOnALine) {
-  const std::vector<double> x{0, 1, 2, 9, 31, not_a_number, infinity};
+  const std::vector<double> x{0, 1, 2, 9, 31, std::nan(""), HUGE_VAL};
   const auto tallies = [&](const auto& near) {
     std::vector<tally> out(x.size());
     tf::reduce_near(tf::reference{}, x, x, out, near, squared_distance{}, index_tally{});
@@ -74,7 +74,7 @@ TEST_F(Near, DataThatDefeatsTheTree) {
   const auto points = hard_points(many_points, 1);
   for (const tf::plan& plan :
        {check_near<tally>(equal, equal, tf::nearest<5>(near_box), index_tally{}),
-        check_near<tally>(points, points, tf::radius(infinity, near_box), index_tally{})})
+        check_near<tally>(points, points, tf::radius(HUGE_VAL, near_box), index_tally{})})
     EXPECT_STREQ(plan.reason, "the data defeats a tree");
 }
 
@@ -102,7 +102,7 @@ TEST_F(Near, BadArguments) {
     };
   };
   expect_error(call(4, -1, near_box), "radius must be 0 or more, but is -1");
-  expect_error(call(4, not_a_number, near_box), "radius must be 0 or more, but is nan");
+  expect_error(call(4, std::nan(""), near_box), "radius must be 0 or more, but is nan");
   expect_error(call(4, 1, {1, -2, 1}), "side of the box must be 0 or more, but is -2");
   expect_error(call(3, 1, near_box), "reduce_near: output has 3 elements, but targets has 4");
 }

@@ -50,11 +50,14 @@
 
 #define TILEFOLD_PRAGMA(text) _Pragma(#text)
 
+#if defined(__NVCC__) && !defined(__clang__)
+#pragma nv_diag_suppress unrecognized_gcc_pragma
+#endif
+
 // Stands before a loop of constant length. GCC vectorises the loop around it only once it is gone.
 #if defined(__CUDA_ARCH__)
 #define TILEFOLD_UNROLL TILEFOLD_PRAGMA(unroll)
 #elif defined(__NVCC__) && !defined(__clang__)
-#pragma nv_diag_suppress unrecognized_gcc_pragma
 #define TILEFOLD_UNROLL TILEFOLD_PRAGMA(GCC unroll 64)
 #elif !defined(__NVCC__) && !defined(TILEFOLD_EMULATOR)
 #define TILEFOLD_UNROLL TILEFOLD_PRAGMA(GCC unroll 64)

@@ -33,16 +33,13 @@ class alignas(64) near_folder {
   near_folder(const Job& job, const tree& points)
       : job_(job), tree_(points), search_(points.search(greater(Nearest, 1))) {}
 
-  /// Finishes the targets of a leaf, but stops once they have cost more than `budget`. Returns the
-  /// mean cost of one, as tree_costs.hpp counts.
-  double take(index_t leaf, double budget = HUGE_VAL) {
+  /// Finishes some neighbours among the sorted targets. Returns what they cost, as tree_costs.hpp
+  /// counts.
+  double take(range all) {
     const double before = cost();
-    const range all{leaf * leaf_points,
-                    lesser((leaf + 1) * leaf_points, tree_.targets().sorted.count())};
     const T reach = tree_.reach_of(tree_.metric.square_radius);
     const auto blocks = Nearest == 0 ? blocks_near(all, reach) : std::span<masked_step>{};
-    index_t at = all.begin;
-    for (; at < all.end && (at == all.begin || cost() - before <= budget); ++at) {
+    for (index_t at = all.begin; at < all.end; ++at) {
       const index_t i = tree_.targets().indices[at];
       const target own = job_.targets[i];
       totals_of<Job> totals;
@@ -54,7 +51,7 @@ class alignas(64) near_folder {
       }
       vectorised([&] { job_.finish(i, totals.result(job_.fold)); });
     }
-    return (cost() - before) / static_cast<double>(at - all.begin);
+    return cost() - before;
   }
 
  private:
@@ -74,8 +71,11 @@ class alignas(64) near_folder {
     place low = place_at(targets.begin);
     place high = low;
     for (index_t at = targets.begin + 1; at < targets.end; ++at) {
-      low = each([](T a, T b) { return lesser(a, b); }, low, place_at(at));
-      high = each([](T a, T b) { return greater(a, b); }, high, place_at(at));
+      const place own = place_at(at);
+      for (int c = 0; c < metric::axes; ++c) {
+        low[c] = lesser(low[c], own[c]);
+        high[c] = greater(high[c], own[c]);
+      }
     }
     return search_.blocks_near(low.components, high.components, reach,
                                {0, tree_.sources.sorted.leaves()}, keep_all{});
@@ -132,15 +132,15 @@ class alignas(64) near_folder {
   index_t pairs_ = 0;
 };
 
-/// Whether a sample of the targets' leaves costs less through the tree than in a direct visit.
+/// Whether a sample of the targets costs less through the tree than in a direct visit.
 template <class Folder>
-bool beats_direct(std::vector<Folder>& folders, index_t leaves, double direct_cost) {
-  const index_t samples = clamp<index_t>(leaves / 64, 1, 64);
+bool beats_direct(std::vector<Folder>& folders, index_t targets, double direct_cost) {
+  const index_t samples = clamp<index_t>(targets / 256, lesser<index_t>(targets, 16), 256);
   const int threads = threads_for(samples, static_cast<int>(folders.size()));
   std::vector<double> costs(samples);
   run_tasks(samples, threads, [&](index_t sample) {
-    costs[sample] = folders[thread_number(threads)].take((2 * sample + 1) * leaves / (2 * samples),
-                                                         leaf_points * direct_cost);
+    const index_t at = (2 * sample + 1) * targets / (2 * samples);
+    costs[sample] = folders[thread_number(threads)].take({at, at + 1});
   });
   return std::accumulate(costs.begin(), costs.end(), 0.0) <
          direct_cost * static_cast<double>(samples);
@@ -160,13 +160,13 @@ bool fold_through_tree(const Job& job, const plan& chosen, const cpu_options& op
   std::vector<folder> folders;
   folders.reserve(chosen.threads);
   for (int thread = 0; thread < chosen.threads; ++thread) folders.emplace_back(job, tree);
-  const index_t leaves = tree.targets().sorted.leaves();
-  if (!beats_direct(folders, leaves, folder::direct_cost(job.sources.size()))) return false;
+  const index_t count = std::ssize(finite_targets);
+  if (!beats_direct(folders, count, folder::direct_cost(job.sources.size()))) return false;
 
-  const index_t task_leaves = chosen.rows_per_thread / leaf_points;
   run_tasks(chosen.grid, chosen.threads, [&](index_t task) {
-    for (index_t leaf = task * task_leaves; leaf < lesser((task + 1) * task_leaves, leaves); ++leaf)
-      folders[thread_number(chosen.threads)].take(leaf);
+    const index_t end = lesser((task + 1) * chosen.rows_per_thread, count);
+    for (index_t at = task * chosen.rows_per_thread; at < end; at += leaf_points)
+      folders[thread_number(chosen.threads)].take({at, lesser(at + leaf_points, end)});
   });
   const auto finish_if_left_out = [&](index_t i) {
     if (!is_finite_point(targets[i])) job.finish(i, job.fold.identity());
@@ -188,11 +188,11 @@ plan run_on_cpu(const near_job<Pairs, Nearest>& given, const cpu_options& option
     const index_t targets = job.targets.size();
     const index_t sources = job.sources.size();
     using folder = near_folder<Job, Nearest>;
-    const double pair_cost =
-        folder::direct_cost(sources) / static_cast<double>(greater<index_t>(sources, 1));
-    if (sources <= 4 * greater(Nearest, leaf_points) ||
-        !repays_cpu_tree(static_cast<double>(targets), static_cast<double>(sources), metric::axes,
-                         metric::least_cost, pair_cost))
+    const auto columns = static_cast<double>(sources);
+    // Among so few sources, a search has little to skip.
+    if (sources <= index_t{4} * greater(Nearest, leaf_points) ||
+        !repays_cpu_tree(static_cast<double>(targets), columns, metric::axes, metric::least_cost,
+                         folder::direct_cost(sources) / columns))
       return because("there are too few pairs to repay a tree", direct());
     if (greater(targets, sources) > highest<int>() - leaf_points)
       return because("a tree sorts up to 2^31 points", direct());

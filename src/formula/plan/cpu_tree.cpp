@@ -1,5 +1,5 @@
 // Where a tree pays on the CPU. Costs are in the instructions of `typed_call::item_cost`.
-#include <tilefold/cpu/tile.hpp>
+#include <tilefold/cpu/tree_costs.hpp>
 
 #include "plan.hpp"
 
@@ -19,18 +19,10 @@ double direct_cost(const typed_call& job, double columns) {
   return job.item_cost() / (job.order == 0 ? 1 : 2) + of_list;
 }
 
-/// Data may defeat a tree, so to build and survey one must take a small share of a direct visit.
 bool repays_tree(const typed_call& job, double rows, double columns, int axes) {
-  // An instruction takes about 0.016 ns for each pair. A tree takes 0.1 ms to start, and 22 ns for
-  // each point in 3-D. At worst, a group of the survey takes 4 times as long as in a direct visit.
-  constexpr double start_cost = 6e6, point_cost = 800, axis_cost = 200,
-                   surveyed_rows = 4 * simd_step;
-  constexpr double most_share = 0.22;
   if (rows == 0 || columns == 0) return false;
   return job.method == method_kind::tree ||
-         start_cost + (rows + columns) * (point_cost + axes * axis_cost) +
-                 surveyed_rows * columns * job.item_cost() <
-             most_share * rows * columns * direct_cost(job, columns);
+         repays_cpu_tree(rows, columns, axes, job.item_cost(), direct_cost(job, columns));
 }
 
 }  // namespace
@@ -46,8 +38,8 @@ const char* cpu_obstacle_to_tree(const typed_call& job, const pruning* near) {
         return job.nodes[n].is(op::element) && job.nodes[n].indices() == (on_i | on_j);
       }))
     return "the formula reads an element for each pair";
-  constexpr index_t most_bytes = 2048;  // a tree keeps a sorted copy
-  return source_bytes(job) > most_bytes ? "a source has too many values for a tree" : nullptr;
+  return source_bytes(job) > most_cpu_tree_bytes ? "a source has too many values for a tree"
+                                                 : nullptr;
 }
 
 bool takes_tree(const typed_call& job, const execution_plan& chosen, range rows, range columns) {
