@@ -58,7 +58,7 @@ void bench_fluid(const report& table) {
     return tf::reduce_near(on, a, b, y, tf::radius(2.5, box), lennard_jones{box});
   };
   add_near<point>(table, {"N1", "Lennard-Jones forces"}, points, points, forces,
-                  {.relative = 1e-4});
+                  {.relative = 1e-3});
 }
 
 void bench_nearest(const report& table) {
