@@ -123,23 +123,20 @@ TILEFOLD_DEVICE TILEFOLD_INLINE unsigned warp_in_grid() {
 }
 
 /// The greatest that any lane has, NaN left out. The whole warp must call this.
-template <real T>
+template <number T>
 TILEFOLD_DEVICE TILEFOLD_INLINE T greatest_of_lanes(T value) {
   value = scalar::isnan(value) ? lowest<T>() : value;
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   if constexpr (same<T, float>) {
     const auto in_order = [](int bits) { return bits ^ (bits >> 31 & highest<int>()); };
     return bit_cast<float>(in_order(__reduce_max_sync(whole_warp, in_order(bit_cast<int>(value)))));
-  }
+  } else
 #endif
-  for (int distance = 1; distance < warp_lanes; distance *= 2)
-    value = greater(value, from_lane(value, lane_in_warp() ^ distance));
-  return from_lane(value, 0);
-}
-TILEFOLD_DEVICE TILEFOLD_INLINE unsigned greatest_of_lanes(unsigned value) {
-  for (int distance = 1; distance < warp_lanes; distance *= 2)
-    value = greater(value, from_lane(value, lane_in_warp() ^ distance));
-  return from_lane(value, 0);
+  {
+    for (int distance = 1; distance < warp_lanes; distance *= 2)
+      value = greater(value, from_lane(value, lane_in_warp() ^ distance));
+    return from_lane(value, 0);
+  }
 }
 /// The box around those of the lanes.
 template <real T, int N>

@@ -23,23 +23,32 @@ struct neighbourhood {
   using T = typename Space::scalar;
   vec<T, axes> centre;
   offsets half;
+  float radius;  // of a ball around the centre, which cuts off the box's corners
   float reach;
   float square_reach;  // with room for the rounding of a square distance
+  float square_ball;   // the same for the reach and the radius together
   bool may_wrap;       // whether the reach passes a face of the periodic box
 
   TILEFOLD_DEVICE TILEFOLD_INLINE void surround(const typename Space::place_type& own) {
+    offsets apart;
     repeat<axes>([&](int c) {
       const T low = -greatest_of_lanes(-own[c]);
       const T high = greatest_of_lanes(own[c]);
       centre[c] = low / 2 + high / 2;
       half[c] = static_cast<float>(greater(high - centre[c], centre[c] - low)) * (1 + 0x1p-20F);
+      apart[c] = static_cast<float>(own[c] - centre[c]);
     });
+    const float square = square_of(apart);
+    radius = scalar::sqrt(greatest_of_lanes(scalar::isnan(square) ? highest<float>() : square) +
+                          0x1p-120F);
   }
   template <class Shared>
   TILEFOLD_DEVICE TILEFOLD_INLINE void set_reach(const Space& space, const Shared& shared,
                                                  float distance) {
     reach = distance;
-    square_reach = reach * reach * (1 + 0x1p-18F) + 0x1p-120F;
+    const auto squared = [](float length) { return length * length * (1 + 0x1p-18F) + 0x1p-120F; };
+    square_reach = squared(reach);
+    square_ball = squared(reach + radius);
     may_wrap = false;
     if constexpr (Space::is_periodic) {
       repeat<axes>([&](int c) {
@@ -63,7 +72,7 @@ struct neighbourhood {
     const offsets gaps =
         each([](float at, float side) { return scalar::maximum(scalar::abs(at) - side, 0.0F); },
              source, half);
-    return !(square_of(gaps) > square_reach);
+    return !(square_of(gaps) > square_reach) & !(square_of(source) > square_ball);
   }
   TILEFOLD_DEVICE TILEFOLD_INLINE static float square_of(const offsets& apart) {
     float square = 0;
@@ -80,6 +89,10 @@ class tree_search {
   static constexpr bool has_metric = Space::metric_axes > 0;
   /// Leaves that come before the search, so that it starts with good bars.
   static constexpr int home_leaves = has_bars ? 3 : 0;
+
+  /// A sum's bar allows for skipping every source. The first leaves of the search hold few, so they
+  /// may lose as much again at a higher bar.
+  static constexpr int lenient_sources = 1 << 15;
 
  public:
   /// It lies apart, since a subscript would take the whole search out of registers.
@@ -110,6 +123,10 @@ class tree_search {
     if constexpr (has_bars) home_ = tree_.homes ? from_lane(tree_.homes[leaf], 0) : leaf;
     own_bar_ = bar_ = open_bar<T>;
     is_compact_ = false;
+    leeway_ = Space::aim == goal::sum
+                  ? greater(static_cast<T>(tree_.sources) / lenient_sources, T{1})
+                  : 1;
+    opened_ = pending_ = 0;
     find_leaves(leaf);
     find_reach();
     homes_taken_ = waiting_ = taken_ = head_ = 0;
@@ -200,6 +217,10 @@ class tree_search {
     }
   }
 
+  TILEFOLD_DEVICE TILEFOLD_INLINE T at_level(int level, T bar) const {
+    return Space::aim == goal::sum && level == 0 && bar < 0 ? bar * leeway_ : bar;
+  }
+
   TILEFOLD_DEVICE TILEFOLD_INLINE auto box_at(int level, unsigned node) const {
     return fetched(tree_.box<Space>(level, node)).value;
   }
@@ -212,7 +233,8 @@ class tree_search {
   /// The box of scattered targets holds much that is near none of them, so each has its say.
   TILEFOLD_DEVICE TILEFOLD_INLINE bool is_wanted(int level, unsigned node) const {
     if (is_compact_ && level == 0) return true;
-    return any_lane(space_.rank(shared, own_box_, box_at(level, node)) <= own_bar_ &&
+    return any_lane(space_.rank(shared, own_box_, box_at(level, node)) <=
+                        at_level(level, own_bar_) &&
                     (!Space::has_segments || own_leaves_.reaches(level, node)));
   }
 
@@ -222,31 +244,44 @@ class tree_search {
       const T least = -greatest_of_lanes(-rank_);
       return least <= bar_ ? lowest_lane(lanes_where(rank_ == least)) : -1;
     }
-    return lowest_lane(lanes_where(rank_ <= bar_));
+    return lowest_lane(lanes_where(rank_ <= at_level(level_, bar_)));
+  }
+
+  TILEFOLD_DEVICE TILEFOLD_INLINE void open(unsigned node) {
+    ranks_above_[level_--] = rank_;
+    first_child_ = node << leaf_bits;
+    rank_ = rank_of(level_, first_child_ + lane_in_warp());
+    if (level_ > 0) return;
+    if (Space::aim == goal::sum && ++opened_ == lenient_sources >> 2 * leaf_bits) {
+      leeway_ = 1;
+      find_reach();
+    }
+    if (!is_compact_) return;
+    pending_ = lanes_where(rank_ <= at_level(0, bar_));
+    rank_ = highest<T>();
   }
 
   TILEFOLD_DEVICE TILEFOLD_INLINE bool next_leaf(unsigned& node) {
-    while (homes_taken_ < home_leaves) {
-      node = homes_taken_ == 2 ? home_ - 1 : home_ + homes_taken_;
-      ++homes_taken_;
-      if (node < tree_.nodes_in(0)) return true;
-    }
-    for (;;) {
-      const int child = next_child();
-      if (child < 0) {
+    while (is_search || pending_ == 0) {
+      if (homes_taken_ < home_leaves) {
+        node = homes_taken_ == 2 ? home_ - 1 : home_ + homes_taken_;
+        ++homes_taken_;
+        if (node < tree_.nodes_in(0)) return true;
+      } else if (const int child = next_child(); child >= 0) {
+        if (lane_in_warp() == child) rank_ = highest<T>();
+        node = first_child_ + child;
+        if (!is_wanted(level_, node)) continue;
+        if (level_ == 0) return true;
+        open(node);
+      } else {
         if (level_ + 1 == tree_.levels) return false;
         rank_ = ranks_above_[++level_];
         first_child_ = first_child_ >> 2 * leaf_bits << leaf_bits;
-        continue;
       }
-      if (lane_in_warp() == child) rank_ = highest<T>();
-      node = first_child_ + child;
-      if (!is_wanted(level_, node)) continue;
-      if (level_ == 0) return true;
-      ranks_above_[level_--] = rank_;
-      first_child_ = node << leaf_bits;
-      rank_ = rank_of(level_, first_child_ + lane_in_warp());
     }
+    node = first_child_ + lowest_lane(pending_);
+    pending_ &= pending_ - 1;
+    return true;
   }
 
   /// The least distance that rules out every source. Lanes try 32 at a time, which settles five
@@ -261,8 +296,8 @@ class tree_search {
         const auto distance = [&](int lane) {
           return bit_cast<float>(lesser(below + (lane + 1) * step, bit_cast<unsigned>(0x1p50F)));
         };
-        const int first = lowest_lane(
-            lanes_where(space_.rank_beyond(shared, box_, all, distance(lane_in_warp())) > bar_));
+        const int first = lowest_lane(lanes_where(
+            space_.rank_beyond(shared, box_, all, distance(lane_in_warp())) > at_level(0, bar_)));
         if (first < 0) break;
         reach = distance(first);
         below += first * step;
@@ -277,7 +312,10 @@ class tree_search {
   unsigned* queue_;
   typename Space::target_box own_box_, box_;
   T own_bar_, bar_;
-  bool is_compact_;
+  T leeway_;
+  int opened_;        // of the nodes just above the leaves
+  bool is_compact_;   // whether the targets lie so close that they want the same leaves
+  unsigned pending_;  // those leaves, among the children
   unsigned home_ = 0;
   leaf_range leaves_, own_leaves_;   // that the warp may meet, and this lane
   unsigned first_source_, sources_;  // of this lane's segment

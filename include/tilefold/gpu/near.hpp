@@ -49,7 +49,9 @@ gpu_tree build_tree(Launcher& launcher, const Space& space, const near_shape& sh
     return static_cast<int>(round_up(index_t{scalars} * shape.scalar_bytes, 16));
   };
   const int sides = shape.shares_points ? 1 : 2;
-  gpu_tree tree{static_cast<unsigned>(shape.sources), static_cast<unsigned>(shape.targets)};
+  gpu_tree tree{};
+  tree.sources = static_cast<unsigned>(shape.sources);
+  tree.targets = static_cast<unsigned>(shape.targets);
   tree.segments = shape.segments;
   tree.counters = take_scratch<unsigned>(launcher, 2);
   const tree_sides points{{tree.sources, tree.targets}};

@@ -6,6 +6,9 @@
 
 namespace tilefold::detail {
 
+template <class Items>
+concept has_own_walk = requires(Items items) { items.walk; };
+
 /// Calls `start(kernel, chosen)` with `kernel_for(walk)` and a grid of one wave or less, for the
 /// walk that suits the items: `Flat`, or for all pairs a tiled one, unless items take long anyway.
 /// Near pairs have their own.
@@ -16,7 +19,7 @@ plan with_walk(Launcher& launcher, const Job& job, plan chosen, int run, KernelF
   const auto blocks_in_wave = [&](const auto& walk) {
     return wave_of(launcher, kernel_for(walk), job, chosen) / chosen.threads;
   };
-  if constexpr (requires { job.items.walk; }) {
+  if constexpr (has_own_walk<typename Job::items_type>) {
     chosen.tile = warp_lanes;
     chosen.split = chosen.grid =
         lesser(ceil_div(job.items.outer.size(), chosen.threads), blocks_in_wave(job.items.walk));
@@ -199,9 +202,12 @@ plan run_on_gpu(Launcher& launcher, const scatter_job<Items, Locate, Rule, Pulse
     if constexpr (Launcher::sizes_vary || may_add_exactly(sizes_of<plain<decltype(job)>>())) {
       if (exactly) return run_exact(launcher, job, *exactly);
     }
-    if (!privately) return run_sorted(launcher, job);
-    const private_plan& layout = *privately;
-    if constexpr (same<Rule, window_rule>) {
+    // The walk of near pairs serves neither a sort nor long windows.
+    if constexpr (!has_own_walk<Items>) {
+      if (!privately) return run_sorted(launcher, job);
+    }
+    const private_plan& layout = privately.value();
+    if constexpr (same<Rule, window_rule> && !has_own_walk<Items>) {
       if (layout.way == by_rotation) return run_private<by_rotation>(launcher, job, layout);
     }
     return layout.way == by_copies ? run_private<by_copies>(launcher, job, layout)

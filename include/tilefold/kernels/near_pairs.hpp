@@ -16,7 +16,7 @@ inline constexpr int near_threads = 128;
 /// The share of its size that a fold may lose, on its first try. A sum's size may yet fall.
 template <class Space>
 TILEFOLD_DEVICE TILEFOLD_INLINE double share_for(double tolerance) {
-  return greater(Space::aim == goal::sum ? tolerance / 4 : 0,
+  return greater(Space::aim == goal::sum ? tolerance / 2 : 0,
                  rounding_share<typename Space::term_scalar>);
 }
 
@@ -58,7 +58,7 @@ class leaf_fold {
     target_ = job_.targets[search.target_index];
     tiles_ = 0;
     reducer_.start(job_.fold, totals_);
-    share_of_term_ = share / tree_.sources;
+    share_of_term_ = share / skipped_terms();
   }
 
   /// False if there was none left.
@@ -73,11 +73,11 @@ class leaf_fold {
                                         [&](const cell own) { return term_of(target, own); });
     };
     if constexpr (Space::has_plain_pairs) {
-      if (is_plain_tile(space_, target_, space_.restored(mine.value, mine.index))) {
-        add.template operator()<batch>(typename Space::plain_target{target_});
-      } else {
-        add.template operator()<greater(batch / 4, 1)>(target_);
-      }
+      const auto source = space_.restored(mine.value, mine.index);
+      if (tiles_ == 0) plain_.start(space_, target_, source);
+      if (!plain_.take(space_, target_, source,
+                       [&](const auto& target) { add.template operator()<batch>(target); }))
+        add.template operator()<1>(target_);
     } else {
       add.template operator()<batch>(target_);
     }
@@ -103,7 +103,7 @@ class leaf_fold {
   /// every source was skipped at the bar. Only sums that cancel can fail.
   TILEFOLD_DEVICE TILEFOLD_INLINE bool keeps(double tolerance, const job_state<Job>& sums) const {
     const bool has_bar = scalar::abs(search.own_bar()) < open_bar<T>;
-    const double lost = has_bar ? static_cast<double>(search.own_bar()) * tree_.sources : 0;
+    const double lost = has_bar ? static_cast<double>(search.own_bar()) * skipped_terms() : 0;
     // In a unit that keeps the squares in range.
     const double unit = greatest_of_lanes(-lost);
     bool holds = true;
@@ -121,6 +121,8 @@ class leaf_fold {
     __shared__ shared_array<shared_storage, near_threads / warp_lanes> of_warps;
     return of_warps.data()[thread_in_block() / warp_lanes];
   }
+  /// At the bar, and with the search's leeway.
+  TILEFOLD_DEVICE TILEFOLD_INLINE double skipped_terms() const { return 2.0 * tree_.sources; }
   template <class Target>
   TILEFOLD_DEVICE TILEFOLD_INLINE auto term_of(const Target& target, const cell& own) const {
     const auto term = job_.template term<on_device>(target, space_.restored(own.value, own.index));
@@ -150,6 +152,7 @@ class leaf_fold {
   const Job& job_;
   typename reducer::storage& totals_;
   typename Job::target_type target_;
+  plain_tiles<Space, typename Job::target_type> plain_;
   reducer reducer_;
   cell* cells_ = kept_in_register(storage().cells.data());
   unsigned tiles_;

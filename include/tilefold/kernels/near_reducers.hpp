@@ -27,14 +27,17 @@ struct near_adder {
   }
   template <class Term>
   TILEFOLD_DEVICE TILEFOLD_INLINE void add(const Fold& fold, const Term& term, unsigned index) {
-    state_of<Fold> own = RecordsIndices ? fold.identity() : sums.run;
-    add_term(fold, own, term, index);
-    sums.run = RecordsIndices ? fold.merge(sums.run, own) : own;
+    if constexpr (RecordsIndices) {
+      merge_term(fold, sums.run, term, index);
+    } else {
+      add_term(fold, sums.run, term, index);
+    }
   }
   /// After so many terms.
   TILEFOLD_DEVICE TILEFOLD_INLINE void count(const Fold& fold, int terms) {
     constexpr int run = 512;
-    if ((in_run += terms) < run) return;
+    in_run += terms;
+    if (in_run < run) return;
     sums.end_tile(fold, 0, true);
     in_run = 0;
   }

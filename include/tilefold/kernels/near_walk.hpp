@@ -15,8 +15,8 @@ struct near_walk {
   static constexpr int most_warps = tiled_walk::tile_bytes / bytes_of<source_queue>;
   Space space;
   gpu_tree tree;
-  bool
-      is_exact;  // whether any order gives the same result, so that a free warp takes the next leaf
+  /// Whether any order gives the same result, so that a free warp may take the next leaf.
+  bool is_exact;
 
   template <class Pairs, class F, class End>
   TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Pairs& pairs, int run, F f,
@@ -25,6 +25,7 @@ struct near_walk {
     typename tree_search<Space>::stack ranks;
     tree_search<Space> search(space, tree, queues.data()[thread_in_block() / warp_lanes], ranks);
     typename Pairs::outer_type target;
+    plain_tiles<Space, typename Pairs::outer_type> plain;
     unsigned leaf = warp_in_grid();
     bool has_started = false;
     for (;; end_run()) {
@@ -32,20 +33,25 @@ struct near_walk {
         if (!has_started) {
           search.start(leaf);
           target = pairs.outer[search.target_index];
-          if constexpr (Space::order != 0)
-            target = space.renumbered(target, search.target_position);
         }
         const int count = search.next_tile();
-        const bool is_full = count == warp_lanes && (leaf + 1) * warp_lanes <= tree.targets;
-        if (!is_full || !take_whole_tile<Pairs>(search, target, f)) {
-          TILEFOLD_ROLLED
-          for (int k = 0; k < count; k += slots<Pairs>) {
-            element_of<Pairs> batch[slots<Pairs>];
-            repeat<slots<Pairs>>([&](int slot) {
-              batch[slot] = {{target}, {source_at(search.position(k + slot))}};
-            });
-            f(batch, [&](int slot) { return k + slot < count && search.has_target(); });
-          }
+        const auto take_whole = [&](const auto& own) { take_whole_tile<Pairs>(search, own, f); };
+        bool is_taken = count == warp_lanes && (leaf + 1) * warp_lanes <= tree.targets;
+        if constexpr (Space::order != 0) {
+          is_taken = is_taken && !any_lane(search.positions()[lane_in_warp()] >> leaf_bits == leaf);
+        }
+        if constexpr (Space::has_plain_pairs) {
+          const auto source = source_at(count > 0 ? search.position(lane_in_warp()) : 0);
+          if (!has_started) plain.start(space, target, source);
+          is_taken = is_taken && plain.take(space, beyond_sources(target), source, take_whole);
+        } else if (is_taken) {
+          take_whole(beyond_sources(target));
+        }
+        TILEFOLD_ROLLED
+        for (int k = 0; k < count && !is_taken; ++k) {
+          const element_of<Pairs> pair[] = {
+              {{numbered(target, search.target_position)}, {source_at(search.positions()[k])}}};
+          f(pair, [&](int) { return search.has_target(); });
         }
         has_started = count == warp_lanes;
         if (!has_started) leaf = leaf_after(leaf);
@@ -55,9 +61,16 @@ struct near_walk {
   }
 
  private:
-  template <class Pairs>
-  static constexpr int slots = tiled_walk::slots(sizes_of_items<Pairs>());
-
+  template <class Target>
+  TILEFOLD_DEVICE TILEFOLD_INLINE Target numbered(const Target& target, index_t position) const {
+    if constexpr (Space::order != 0) return space.renumbered(target, position);
+    return target;
+  }
+  /// For the sources of other leaves, which are all in order with it. The compiler then sees that.
+  template <class Target>
+  TILEFOLD_DEVICE TILEFOLD_INLINE Target beyond_sources(const Target& target) const {
+    return numbered(target, Space::order > 0 ? -1 : index_t{1} << 32);
+  }
   TILEFOLD_DEVICE TILEFOLD_INLINE auto source_at(unsigned position) const {
     const source_cell<Space> own = fetched(tree.cell<Space>(position));
     return space.restored(own.value, own.index);
@@ -68,28 +81,20 @@ struct near_walk {
     return warps + from_lane(lane_in_warp() == 0 ? atomicAdd(tree.counters + 1, 1U) : 0, 0);
   }
 
-  /// False if the tile needs more care.
   template <class Pairs, class Target, class F>
-  TILEFOLD_DEVICE TILEFOLD_INLINE bool take_whole_tile(const tree_search<Space>& search,
+  TILEFOLD_DEVICE TILEFOLD_INLINE void take_whole_tile(const tree_search<Space>& search,
                                                        const Target& target, F f) const {
-    constexpr int count = slots<Pairs>;
-    struct alignas(count * sizeof(unsigned)) several {
-      unsigned positions[count];
+    constexpr int slots = tiled_walk::slots(sizes_of_items<Pairs>());
+    struct alignas(slots * sizeof(unsigned)) several {
+      unsigned positions[slots];
     };
-    if constexpr (Space::has_plain_pairs) {
-      if (!is_plain_tile(space, target, source_at(search.positions()[lane_in_warp()])))
-        return false;
-    }
-    using held = typename Space::plain_target;
-    tuple<held, typename Pairs::inner_type> batch[count];
+    tuple<Target, typename Pairs::inner_type> batch[slots];
     TILEFOLD_ROLLED
-    for (int k = 0; k < warp_lanes; k += count) {
+    for (int k = 0; k < warp_lanes; k += slots) {
       const several next = *reinterpret_cast<const several*>(search.positions() + k);
-      repeat<count>(
-          [&](int slot) { batch[slot] = {{held{target}}, {source_at(next.positions[slot])}}; });
+      repeat<slots>([&](int slot) { batch[slot] = {{target}, {source_at(next.positions[slot])}}; });
       f(batch, every_slot{});
     }
-    return true;
   }
 };
 

@@ -93,7 +93,15 @@ class generator {
     const std::string parameters = ", const of_i& at_i, const of_j& at_j";
     std::string all = "true";
     for (const id n : schedule_.plain_points) all += " & is_plain_point(" + held.at(n) + ")";
-    write_function("bool", "are_ordinary", parameters, "", all);
+    // A wrap's result is a multiple of the last bit of its period too.
+    writer::names known = held;
+    std::string statements;
+    for (const id n : schedule_.plain) {
+      if (!nodes_[n].is(op::wrap_by)) continue;
+      statements += out_.statements(std::array{nodes_[n].operands[1]}, known);
+      all += " & is_plain_point(" + known.at(nodes_[n].operands[1]) + ")";
+    }
+    write_function("bool", "are_ordinary", parameters, statements, all);
 
     graph& nodes = chosen_.near->nodes;
     ids turns;
@@ -107,9 +115,18 @@ class generator {
     if (turns.empty()) turns = {nodes.constant(kind::float32, 0)};
     write_root("turns", parameters, held, nodes.pack(turns), no_node, no_node);
 
-    text_ += "  struct plain_i : of_i {};\n";
-    out_.plain = schedule_.plain;
-    write_roots(", const plain_i& at_i, const of_j& at_j", held);
+    ids lengths = schedule_.plain;
+    std::erase_if(lengths, [&](id n) { return nodes[n].is(op::wrap_by); });
+    text_ += "  struct ordinary_i : of_i {};\n";
+    out_.plain = lengths;
+    write_roots(", const ordinary_i& at_i, const of_j& at_j", held, false);
+    if (lengths == schedule_.plain) {
+      text_ += "  using unwrapped_i = ordinary_i;\n";
+    } else {
+      text_ += "  struct unwrapped_i : ordinary_i {};\n";
+      out_.plain = schedule_.plain;
+      write_roots(", const unwrapped_i& at_i, const of_j& at_j", held, false);
+    }
     out_.plain = {};
   }
 
@@ -247,14 +264,13 @@ class generator {
     }
     write_function(type, name, parameters, statements, returned);
   }
-  void write_roots(const std::string& parameters, writer::names known) {
+  void write_roots(const std::string& parameters, writer::names known, bool is_first = true) {
     if (job_.operation == call_kind::pairs)
       return write_root("term", parameters, known, job_.where, no_node);
     if (!job_.is_scatter()) return write_root("term", parameters, known, job_.term, job_.where);
     write_root("key", parameters, known, job_.key, job_.where);
     if (job_.term == no_node) return;
-    if (job_.is_box())
-      return out_.plain.empty() ? write_root("term", "", {}, job_.term, no_node) : void();
+    if (job_.is_box()) return is_first ? write_root("term", "", {}, job_.term, no_node) : void();
     known[index_k] = "k";
     write_root("term", parameters + (job_.operation == call_kind::scatter ? ", index_t k" : ""),
                known, job_.term, no_node);

@@ -57,7 +57,8 @@ class space_writer {
         joined("  using scalar = ", spelling_of(near_.type),
                ";\n  using term_scalar = ", spelling_of(greater(job_.term_kind(), kind::float32)),
                ";\n  using place_type = ", vector_of(near_.periods), ";\n");
-    text_ += joined("  using plain_target = ", schedule_.plain.empty() ? "of_i" : "plain_i", ";\n");
+    if (!schedule_.plain.empty())
+      text_ += "  using ordinary_target = ordinary_i;\n  using unwrapped_target = unwrapped_i;\n";
     constant("bool", "has_plain_pairs", schedule_.plain.empty() ? 0 : 1);
     constant("bool", "has_segments", job_.segments.empty() ? 0 : 1);
     constant("goal", "aim", static_cast<index_t>(near_.aim));
@@ -88,10 +89,11 @@ class space_writer {
                    "{" + listed(held, member) + "}");
     for (const id index : {index_i, index_j}) {
       const bool is_target = index == index_i;
-      const std::string list = listed(is_target ? schedule_.held.of_i : schedule_.held.of_j,
-                                      [&](id n) { return n == index ? "index_t{at}" : member(n); });
+      const std::string list =
+          listed(is_target ? schedule_.held.of_i : schedule_.held.of_j,
+                 [&](id n) { return n == index ? std::string("at") : member(n); });
       write_function(is_target ? "of_i" : "of_j", is_target ? "renumbered" : "restored",
-                     joined(", const ", is_target ? "of_i" : "stored_type", "& own, unsigned at"),
+                     joined(", const ", is_target ? "of_i" : "stored_type", "& own, index_t at"),
                      "", "{" + list + "}");
     }
     cell_bytes = static_cast<int>(

@@ -1,6 +1,7 @@
 // `pairs` counts each row by a reduction, sums the counts into offsets, has the caller make room
 // for all, and then fills that.
 #include "piece.hpp"
+#include "recent_calls.hpp"
 #include "run.hpp"
 
 namespace tilefold::detail::engine {
@@ -62,8 +63,8 @@ plan run_pairs(const formula::executor& on, const call& given, const formula::ou
       on.plans_only ? count.rows : count_rows(on, given, counting, offsets, *device);
   typed_call fill = fill_of(count, offsets, list_of(total, "j", to, on.plans_only));
   if (!on.plans_only) check_overlaps(fill);
-  std::optional<execution_plan> chosen;
-  return execute(fill, chosen, device.get(), on);
+  return with_kept<std::optional<execution_plan>>(
+      on, given, to, [&](auto& chosen) { return execute(fill, chosen, device.get(), on); });
 }
 
 }  // namespace tilefold::detail::engine

@@ -1,10 +1,8 @@
 // Prepares a call's program, or finds it among the thread's last, and runs its statements.
 #include "run.hpp"
 
-#include <unordered_map>
-
 #include "../call/bins.hpp"
-#include "../call/signature.hpp"
+#include "recent_calls.hpp"
 
 namespace tilefold::detail::engine {
 namespace {
@@ -162,12 +160,6 @@ class executable {
   std::vector<const void*> addresses_;          // of the slots
 };
 
-/// Static objects end after a thread's own, and may still make calls.
-thread_local bool thread_has_ended = false;
-struct recent_calls : std::unordered_map<std::string, executable> {
-  ~recent_calls() { thread_has_ended = true; }
-};
-
 }  // namespace
 
 plan run(const formula::executor& on, const call& given, const formula::output& to) {
@@ -180,21 +172,9 @@ plan run(const formula::executor& on, const call& given, const formula::output& 
 }
 
 plan run_program(const formula::executor& on, const call& given, const formula::output& to) {
-  constexpr std::size_t most_calls = 64;
-  thread_local recent_calls of_thread;
-  std::unordered_map<std::string, executable> of_call;
-  auto& recent = thread_has_ended ? of_call : of_thread;
-  signature key(given.options, given.arrays, given.data_count, given.numbers, given.ignored,
-                to.arrays, on.memory.has_value());
-  // It is out of the map while it runs, since the maker of its output may make calls too.
-  auto own = recent.extract(key.bytes);
-  if (own.empty())
-    own = recent.extract(
-        recent.try_emplace(std::move(key.bytes), given, to, on.memory.has_value()).first);
-  const plan chosen = own.mapped().run(on, given, to);
-  if (recent.size() >= most_calls) recent.clear();
-  recent.insert(std::move(own));
-  return chosen;
+  return with_kept<executable>(
+      on, given, to, [&](executable& own) { return own.run(on, given, to); }, given, to,
+      on.memory.has_value());
 }
 
 description describe(const call& given) {
