@@ -13,16 +13,24 @@ subgraph pair_loop(const typed_call& job) {
       [&](id n) { return job.nodes[n].is(op::element); });
 }
 
+/// Without what is computed outside that loop.
+double pair_cost(const typed_call& job) {
+  const index_t outside = job.nodes.cost_of(job.nodes.needed_by(pair_loop(job).given));
+  const index_t bins = job.is_box() ? 1 : lesser(job.width, job.bins + 1);  // of a window
+  return job.item_cost() - static_cast<double>(outside) * static_cast<double>(bins);
+}
+
 /// For each pair. A row that keeps several takes long to fill its list, however short it is.
 double direct_cost(const typed_call& job, double columns) {
   const double of_list = job.keep > 1 ? (1200 + 50 * job.keep) * simd_step / columns : 0;
-  return job.item_cost() / (job.order == 0 ? 1 : 2) + of_list;
+  return pair_cost(job) / (job.order == 0 ? 1 : 2) + of_list;
 }
 
 bool repays_tree(const typed_call& job, double rows, double columns, int axes) {
-  if (rows == 0 || columns == 0) return false;
+  constexpr double few_pairs = 4096;  // which spares a tiny call the count of its costs
+  if (rows * columns <= (job.method == method_kind::tree ? 0 : few_pairs)) return false;
   return job.method == method_kind::tree ||
-         repays_cpu_tree(rows, columns, axes, job.item_cost(), direct_cost(job, columns));
+         repays_cpu_tree(rows, columns, axes, pair_cost(job), direct_cost(job, columns));
 }
 
 }  // namespace
@@ -61,7 +69,7 @@ bool is_direct_faster(const typed_call& job, const execution_plan& chosen, doubl
   // A direct visit has shorter ways to multiply and to take roots.
   const auto& schedule = std::get<cpu_schedule>(chosen.schedule);
   const double slowdown = schedule.value != job.term ? 3 : 1.5;
-  return search_cost + share * job.item_cost() * slowdown > direct_cost(job, columns);
+  return search_cost + share * pair_cost(job) * slowdown > direct_cost(job, columns);
 }
 
 }  // namespace tilefold::detail::engine
