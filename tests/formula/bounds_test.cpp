@@ -68,6 +68,9 @@ struct boxes {
     const double side = one_of({0.1, 1, 1, 30});
     for (int k = 0; k < 9; ++k)
       cell[k] = static_cast<float>(side * (int{k % 4 == 0} + 0.6 * uniform()));
+    const auto shear = static_cast<float>(one_of({0, 0, 0, 3, 500}));
+    for (int c = 0; c < 3; ++c) cell[c] += shear * cell[3 + c];
+    while (generator() % 4 == 0) std::fill_n(&cell[generator() % 3 * 3], 3, 0);
   }
 };
 
@@ -189,6 +192,8 @@ TEST(Bounds, HoldForTheFormulasOfNearPairs) {
            "norm(wrap(p[i] - q[j], L))",
            "norm(wrap(u[i] - v[j], L)) < 1",
            "norm(wrap(p[i] - q[j], cell)) + wrap(u[i] - v[j], cell)[1]",
+           "x[t[i], n[j]] + y[n[j], t[i]] + p[t[i] - n[j]][1] + n[t[i] + n[j]]",
+           "2 ** (a[i] - b[j]) + L[0] ** (a[i] * b[j]) + s ** dist(u[i], v[j])",
            "norm(wrap(wrap(p[i] - q[j], L), 0.5) + a[i])",
            "norm(p[i] - q[j] - L * round((p[i] - q[j]) / L))",
            "norm(p[i] - q[j] - floor(p[i] - q[j] + 0.5))",

@@ -42,8 +42,16 @@ TEST_F(Near, KeepsTheNearestAndBreaksTiesByIndex) {
                    {.fold = {"min", "argmin"}, .where = "w[j] > 0", .keep = 5}, 0);
 }
 
+TEST_F(Near, KeepsLongListsAndListsOfVectors) {
+  for (float& x : p) x = std::round(6 * x);
+  expect_as_direct("sqdist(q[i], p[j])", {.fold = {"min", "argmin"}, .keep = 100}, 0);
+  expect_as_direct("q[i] - p[j]", {.fold = {"argmax"}, .where = "dist(q[i], p[j]) < 2", .keep = 3},
+                   0);
+}
+
 TEST_F(Near, SkipsWhatIsTooSmallToMatter) {
   expect_as_direct("w[j] * exp(-200 * sqdist(q[i], p[j]))", {.tol = 1e-4}, 1e-4);
+  expect_as_direct("-200 * sqdist(q[i], p[j])", {.fold = {"logsumexp"}, .tol = 1e-4}, 1e-4);
 }
 
 TEST_F(Near, CountsEachPairOnce) {

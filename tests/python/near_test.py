@@ -87,6 +87,14 @@ def test_a_where(where, device):
     check(tf.reduce, "j + int64(w[j] > d[0])", data, where=where, device=device)
 
 
+def test_a_cutoff_for_each_two_elements(device):
+    random = np.random.default_rng(3)
+    data = cloud() | {"s": random.integers(0, 119, 700), "t": random.integers(0, 119, 900)}
+    data["radius"] = spoiled(random.random((119, 119), np.float32), random, np.nan)
+    check(tf.reduce, "j", data, where="r < radius[s[i], t[j]]", device=device)
+    check(tf.reduce, "j", data, where="not r > radius[t[j], s[i]]", device=device)
+
+
 def test_the_haversine_formula(device):
     options = {"let": HAVERSINE, "device": device}
     check(tf.reduce, "j", cloud(), where="r < 0.3", **options)
@@ -109,9 +117,7 @@ def test_the_haversine_formula(device):
     ],
 )
 def test_every_fold_under_a_cutoff(formula, options, device):
-    keeps_vectors = formula == "round(d)" and "keep" in options
-    prunes = device == "cpu" or not keeps_vectors
-    check(tf.reduce, formula, cloud(), prunes=prunes, where="r < 1.3", device=device, **options)
+    check(tf.reduce, formula, cloud(), where="r < 1.3", device=device, **options)
 
 
 @pytest.mark.parametrize(
@@ -123,6 +129,7 @@ def test_every_fold_under_a_cutoff(formula, options, device):
         "w[j] * exp(-8 * r**2)",
         "d * exp(-30 * r)",
         "erfc(5 * r) / r",
+        "(i != j) * 2**(-20 * r**2)",
     ],
 )
 def test_a_term_that_vanishes(formula, device):
@@ -135,7 +142,7 @@ def test_exponentials(device):
     check(tf.reduce, "b[j]", cloud(), softmax=score, device=device)
 
 
-@pytest.mark.parametrize("keep", [None, 4, 40])
+@pytest.mark.parametrize("keep", [None, 4, 40, 100])
 @pytest.mark.parametrize(
     ("formula", "fold", "where"),
     [
@@ -173,9 +180,14 @@ def test_a_symmetric_histogram_takes_each_pair_once(device):
     options = {"bins": 5, "range": (0, 1), "where": "i < j", "method": "tree", "device": device}
     assert "each pair once" in tf.explain(tf.histogram, "dist(b[i], b[j])", cloud(), **options)
     far = {"b": cloud()["b"] * np.float32([1e7, 1, 1])}
-    if device == "cpu":
-        check(tf.histogram, "norm(wrap(b[i] - b[j], 8))", far, bins=5, range=(0, 4), where="i < j")
+    check(tf.histogram, "norm(wrap(b[i] - b[j], 7))", far, **options | {"range": (0, 4)})
     assert "each pair once" not in tf.explain(tf.histogram, "b[i][0] - b[j][0]", cloud(), **options)
+
+
+@pytest.mark.parametrize("angle", ["atan(d[1] / d[0])", "atan2(d[0] * d[1], -1)"])
+def test_the_order_of_a_pair_shows_in_the_sign_of_a_zero(angle, device):
+    options = {"let": "d = b[i] - b[j]", "where": "i < j and norm(d) < 1.2", "device": device}
+    check(tf.histogram, angle, {"b": cloud()["b"].round()}, bins=8, range=(-4, 4), **options)
 
 
 @pytest.mark.parametrize("condition", ["r < 1.2", "r < 6 and i != j", "abs(d[0]) < 0.01"])
@@ -197,8 +209,9 @@ def test_a_periodic_box(form, device):
         check(tf.reduce, "r", data | changes, fold="argmin", keep=3, **options)
 
 
-def test_a_skewed_cell(device):
-    data = cloud() | {"box": np.float32([[8, 0, 0], [5, 6, 0], [-3, 2, 7]])}
+@pytest.mark.parametrize("last", [[-3, 2, 7], [90, -40, 3], [0, 0, 0]])
+def test_a_skewed_cell(last, device):
+    data = cloud() | {"box": np.float32([[8, 0, 1], [5, 6, 0], last])}
     options = {"let": PERIODIC["wrap"] + "; r = norm(d)", "device": device}
     check(tf.reduce, "j", data, where="r < 1", **options)
     check(tf.reduce, "r", data, fold="argmin", keep=3, **options)
@@ -292,6 +305,25 @@ def test_tol_holds_where_sums_cancel(tol, device):
             assert error <= tol * np.linalg.norm(exact)
 
 
+@pytest.mark.parametrize("tol", [1e-2, 1e-5])
+def test_tol_holds_for_exponentials_also_where_they_are_near_zero(tol, device):
+    data = cloud(dtype=np.float64)
+    score, common = "-r**2 / 0.3", {"let": LET, "device": device}
+    data["top"] = tf.reduce(score, data, fold="logsumexp", **common)
+    data["mean"] = tf.reduce("b[j]", data, softmax=score, **common)
+    for formula, options, skips in (
+        (score + " + 5", {"fold": "logsumexp"}, True),
+        (score + " - top[i] + 1e-5", {"fold": "logsumexp"}, False),
+        ("b[j]", {"softmax": score}, True),
+        ("b[j] - mean[i] + 1e-5", {"softmax": score}, False),
+    ):
+        exact = tf.reduce(formula, data, method="direct", **common, **options)
+        found = tf.reduce(formula, data, method="tree", tol=tol, **common, **options)
+        error = np.linalg.norm(found - exact) / np.linalg.norm(exact)
+        assert error <= tol
+        assert error > 1e-14 or not skips
+
+
 def spoiled(points, random, value):
     return np.where(random.random(points.shape) < 0.02, value, points)
 
@@ -348,6 +380,16 @@ def random_measure(random, depth):
     forms += ["log1p({})", "floor({})", "tanh({})", "exp({})", "({})**3", "where(w[j] > 0, {}, {})"]
     other = random.choice(["g[i]", "h[j]", "w[j]", "0.7", "t[j]", random_measure(random, 0)])
     return "(" + random.choice(forms).format(random_measure(random, depth - 1), other) + ")"
+
+
+def test_pairs_at_the_very_cutoff_are_counted_and_listed_alike(device):
+    sites = np.random.default_rng(0).permutation(np.indices((12, 12, 12)).reshape(3, -1).T)
+    data = {"a": np.float32(sites) * np.float32(0.1)}
+    for where in ("r <= 0.5", "d[0] * d[0] + d[1] * d[1] + d[2] * d[2] < 0.09"):
+        options = {"let": "d = wrap(a[i] - a[j], 1.2); r = norm(d)", "device": device}
+        offsets, j = check(tf.pairs, where, data, prunes=False, **options)
+        assert_array_equal(np.diff(offsets), check(tf.reduce, "1", data, where=where, **options))
+        assert j.min() == 0
 
 
 def test_random_formulas(device):

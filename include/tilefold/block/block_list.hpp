@@ -57,6 +57,10 @@ class block_list {
     }
   }
 
+  /// Whether the list is full, without what waits in the queue. Only then has it a worst value.
+  TILEFOLD_DEVICE TILEFOLD_INLINE bool is_full() const { return !bar_.is_vacant(); }
+  TILEFOLD_DEVICE TILEFOLD_INLINE T worst() const { return shape_.value_of<T>(bar_.key); }
+
   /// Some thread calls `f(place, listed)` for each place. Its index is `first` plus its offset. A
   /// NaN has lost its payload.
   template <class F>

@@ -111,8 +111,9 @@ class tree_search {
         queue_(kept_in_register(queue.positions)),
         ranks_above_(ranks) {}
 
-  TILEFOLD_DEVICE TILEFOLD_INLINE void start(unsigned leaf) {
-    target_position = leaf * warp_lanes + lane_in_warp();
+  /// This lane takes that `member` of the leaf. All lanes may take the same.
+  TILEFOLD_DEVICE TILEFOLD_INLINE void start(unsigned leaf, unsigned member = lane_in_warp()) {
+    target_position = leaf * warp_lanes + member;
     target_index = tree_.target_at(target_position);
     own_box_ = space_.box_of_target(target_index);
     if constexpr (has_metric) {

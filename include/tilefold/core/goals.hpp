@@ -14,6 +14,9 @@ enum class goal : unsigned char {
   exponentials,  // minus the exponent, and for a softmax also minus the log of its value's size
 };
 
+/// Whether `tol` lets it skip more.
+TILEFOLD_HOST_DEVICE constexpr bool takes_tolerance(goal aim) { return aim >= goal::sum; }
+
 /// A bar that every rank passes. Only pairs that cannot matter rank above it, as infinity.
 template <real T>
 inline constexpr T open_bar = largest_finite<T>();
@@ -21,6 +24,21 @@ inline constexpr T open_bar = largest_finite<T>();
 /// All that a sum skips is at most this share of the sizes of its terms: a quarter of an ulp.
 template <real T>
 inline constexpr double rounding_share = same<T, float> ? 0x1p-26 : 0x1p-55;
+
+/// The share of its size that a fold tries to lose at most. Its size may yet fall, so the loss is
+/// then checked. If it was too large, the fold is done again at the `rounding_share`.
+TILEFOLD_HOST_DEVICE constexpr double first_share(goal aim, double tolerance, double rounding) {
+  return greater(aim == goal::sum       ? tolerance / 2
+                 : takes_tolerance(aim) ? tolerance / 4
+                                        : 0,
+                 rounding);
+}
+
+/// The bar of a search, from the worst value that it keeps. Only another NaN can tie with NaN.
+template <real T>
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T bar_of_worst(T worst, bool takes_least) {
+  return scalar::isnan(worst) ? -open_bar<T> : takes_least ? worst : -worst;
+}
 
 /// The least size among the components of a sum so far. NaN, and so 0, once any is not finite.
 template <class Sum>
@@ -51,6 +69,37 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T bar_of_exponentials(const State& so_far, 
   // A rank is rounded too, which tells where the shift is large.
   bar += scalar::abs(so_far.shift) * static_cast<T>(64 * rounding_share<T>) - so_far.shift;
   return bar < open_bar<T> ? bar : open_bar<T>;
+}
+
+/// A component of a result, and the most that skipping has moved it.
+struct lossy_result {
+  double value, loss;
+
+  /// Results keep a tolerance if these add up to 0 or more. `unit` keeps the squares in range.
+  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE double spare(double tolerance, double unit) const {
+    const double allowed = value / unit * tolerance / (1 + tolerance);
+    return allowed * allowed - loss / unit * (loss / unit);
+  }
+};
+
+/// Of a sum, `logsumexp` or a softmax that may have skipped so many `terms` at the bar. A result
+/// that is not finite counts for nothing.
+template <class State>
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE lossy_result loss_in(const State& state, int c, double bar,
+                                                          double terms) {
+  lossy_result own{};
+  if constexpr (requires { state.total; }) {
+    own.value = static_cast<double>(component(state.total, c)) / state.weight;
+    own.loss =
+        terms * scalar::exp(-bar - state.shift) / state.weight * (1 + scalar::abs(own.value));
+  } else if constexpr (requires { state.shift; }) {
+    own = {state.shift + scalar::log(static_cast<double>(state.scaled)),
+           terms * scalar::exp(-bar - state.shift) / state.scaled};
+  } else {
+    own = {static_cast<double>(component(state, c)),
+           bar > lowest<double>() ? terms * greater(-bar, 0.0) : 0};
+  }
+  return scalar::isfinite(own.value) ? own : lossy_result{};
 }
 
 }  // namespace tilefold::detail

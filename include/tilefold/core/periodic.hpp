@@ -6,17 +6,10 @@
 namespace tilefold::detail {
 
 /// x less the nearest multiple of `period`, with one rounding. Along an open axis, the period and
-/// its inverse are both 0.
+/// its inverse are both 0. However large x is, -x has the opposite image.
 template <real T>
 TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T wrap_by(T x, T period, T inverse) {
-#ifdef __CUDA_ARCH__
-  // Adding `shift` rounds, sooner than a GPU's own instruction does.
-  constexpr T shift = same<T, float> ? 0x1.8p23 : 0x1.8p52;
-  return scalar::fma(shift - scalar::fma(x, inverse, shift), period, x);
-#else
-  // This form gives -x the opposite image, even beyond 2^22 periods.
   return scalar::fma(-scalar::round(x * inverse), period, x);
-#endif
 }
 
 /// One axis of a box. A side of 0 or infinity leaves it open.

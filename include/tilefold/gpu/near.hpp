@@ -1,6 +1,9 @@
 // The launch sequences that build a tree of boxes, and take a job's pairs through it.
 #pragma once
 
+#include <cmath>
+
+#include "../kernels/near_best.hpp"
 #include "../kernels/near_list.hpp"
 #include "../kernels/near_survey.hpp"
 #include "../kernels/near_walk.hpp"
@@ -23,6 +26,7 @@ struct near_shape {
   /// Whether the host waits for the survey of its one batch, and gives up where the tree would
   /// lose.
   bool is_tentative = false;
+  int targets_of_warp = warp_lanes;
 };
 
 /// A key has room for 4096 cells to each point, so that clumps are resolved. CUB sorts eight bits
@@ -31,9 +35,8 @@ inline key_layout plan_keys(const near_shape& shape, const device_facts& device)
   constexpr int most_bits_of_axis = 24;
   const auto index_bits = static_cast<int>(
       std::bit_width(static_cast<sort_key>(greater(shape.targets, shape.sources) - 1)));
-  const auto segment_bits = static_cast<int>(
-      shape.segments.count > 0 ? std::bit_width(static_cast<sort_key>(shape.segments.count + 1))
-                               : 0);
+  const auto segments = static_cast<sort_key>(shape.segments.count);
+  const auto segment_bits = static_cast<int>(segments > 0 ? std::bit_width(segments + 1) : 0);
   const int above = batch_bits(device) + (shape.shares_points ? 0 : 1);
   const auto sorted_bits = static_cast<int>(round_up(index_bits + 11 + above, 8));
   const int room = lesser(sorted_bits, 64 - index_bits) - above - segment_bits;
@@ -94,27 +97,37 @@ gpu_tree build_tree(Launcher& launcher, const Space& space, const near_shape& sh
 
 /// Builds a tree, and launches both `near(tree)` and `direct()`. A survey on the device lets the
 /// second run in place of the first where the tree would skip too little.
-template <class Launcher, class Space, class Job, class Near, class Direct>
-plan with_tree(Launcher& launcher, const Space& space, const near_shape& shape, const Job& job,
-               const Near& near, const Direct& direct) {
+template <class Launcher, class Space, class Poll, class Near, class Direct>
+plan with_surveyed_tree(Launcher& launcher, const Space& space, const near_shape& shape,
+                        const Poll& poll, const Near& near, const Direct& direct) {
   const gpu_tree tree = build_tree(launcher, space, shape);
   if (shape.is_forced) return near(tree);
 
   // A tree must skip more if its warps do not fill the card.
-  using survey = survey_kernel<Space>;
   constexpr index_t busy_warps = 12;  // on a multiprocessor
-  const double filling = static_cast<double>(tree.target_leaves() * launcher.device().batches) /
+  const index_t all_warps =
+      ceil_div(shape.targets, shape.targets_of_warp) * launcher.device().batches;
+  const double filling = static_cast<double>(all_warps) /
                          static_cast<double>(busy_warps * launcher.device().multiprocessors);
   const double most_of_each = survey::samples * lesser(filling, 1.0) * shape.most_share;
   const unsigned warps = lesser(tree.target_leaves(), unsigned{survey::most_warps});
-  const auto most = static_cast<unsigned>(most_of_each * warps);
-  const auto most_of_one = static_cast<unsigned>(survey::samples * lesser(filling / 2, 1.0)) + 1;
-  launcher.run(survey{space, tree, shape.tolerance, warps, most_of_one}, job,
-               ceil_div(index_t{warps} * warp_lanes, near_threads), near_threads);
+  const auto most = static_cast<unsigned>(std::ceil(most_of_each * warps));
+  poll(tree, survey{warps, static_cast<unsigned>(survey::samples * lesser(filling / 2, 1.0)) + 1});
   if (shape.is_tentative) return launcher.read(tree.counters.first()) <= most ? near(tree) : plan{};
   const plan chosen = launcher.behind({tree.counters, 0, most}, [&] { return near(tree); });
   launcher.behind({tree.counters, most + 1, highest<unsigned>()}, direct);
   return chosen;
+}
+
+/// The same, where a warp takes a leaf of targets. Only a job that has bars is looked at.
+template <class Launcher, class Space, class Job, class Near, class Direct>
+plan with_tree(Launcher& launcher, const Space& space, const near_shape& shape, const Job& job,
+               const Near& near, const Direct& direct) {
+  const auto poll = [&](const gpu_tree& tree, survey own) {
+    launcher.run(survey_kernel<Space>{space, tree, shape.tolerance, own}, job,
+                 ceil_div(index_t{own.warps} * warp_lanes, near_threads), near_threads);
+  };
+  return with_surveyed_tree(launcher, space, shape, poll, near, direct);
 }
 
 template <class Launcher, class Kernel, class Job>
@@ -146,6 +159,29 @@ plan run_near_list(Launcher& launcher, const Space& space, near_shape shape, con
     return run_on_leaves(launcher, near_list_kernel<Space>{space, tree}, job);
   };
   return with_tree(launcher, space, shape, unchanged{}, near, direct);
+}
+
+/// For a `best_many_job` whose scalars have `scalar_bytes`.
+template <class Launcher, class Space, class Job, class Direct>
+plan run_near_best(Launcher& launcher, const Space& space, near_shape shape, const Job& job,
+                   int scalar_bytes, const list_output& to, const Direct& direct) {
+  using kernel = near_best_kernel<Space>;
+  shape.most_share = lesser(shape.most_share, 0.125);  // as each source is fetched by its index
+  shape.targets_of_warp = 1;
+  const int shared_bytes = list_bytes(job.shape.keep, scalar_bytes);
+  const auto poll = [&](const gpu_tree& tree, survey own) {
+    launcher.run(kernel{space, tree, to, own}, job, own.warps, warp_lanes, shared_bytes);
+  };
+  const auto near = [&](const gpu_tree& tree) {
+    plan chosen{.lanes = warp_lanes,
+                .grid = checked_grid(shape.targets * job.shape.components),
+                .threads = warp_lanes,
+                .shared_bytes = shared_bytes};
+    launcher.describe(chosen, kernel{}, job);
+    launcher.run(kernel{space, tree, to, {}}, job, chosen.grid, chosen.threads, shared_bytes);
+    return chosen;
+  };
+  return with_surveyed_tree(launcher, space, shape, poll, near, direct);
 }
 
 }  // namespace tilefold::detail

@@ -40,6 +40,14 @@ struct best_many_job {
   index_t first_index = 0;               // of a piece
 };
 
+/// Registers take no subscript.
+template <class Value>
+TILEFOLD_DEVICE TILEFOLD_INLINE scalar_of<Value> chosen_component(const Value& value, int c) {
+  scalar_of<Value> own{};
+  repeat<components_of<Value>>([&](int k) { own = k <= c ? component(value, k) : own; });
+  return own;
+}
+
 /// Part p of row i is row `i * parts + p` of the output.
 struct best_many_kernel {
   static constexpr const char* header = "best_many.hpp";
@@ -76,10 +84,7 @@ struct best_many_kernel {
       repeat<slots>([&](int slot) {
         if (!wanted.has(slot)) return;
         const auto term = call<Value, on_device>(job.f, element(slot));
-        repeat<components_of<Value>>([&](int k) {  // registers take no subscript
-          const T own_value = component(value_in(term), k);
-          values[slot] = k <= c ? own_value : values[slot];
-        });
+        values[slot] = chosen_component(value_in(term), c);
         if (is_present(term)) present |= 1U << slot;
       });
       best.offer(values, present,

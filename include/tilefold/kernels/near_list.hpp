@@ -38,7 +38,7 @@ struct near_list_kernel {
       TILEFOLD_ROLLED
       for (unsigned left = lanes; left != 0; left &= left - 1) {
         const int lane = lowest_lane(left);
-        sort_run<false>(staged + lane * pitch, job.listed + from_lane(room.begin + stored, lane),
+        sort_run<false>(own.rows[lane], job.listed + from_lane(room.begin + stored, lane),
                         from_lane(count, lane));
       }
       __syncwarp();

@@ -13,11 +13,9 @@ namespace tilefold::detail {
 
 inline constexpr int near_threads = 128;
 
-/// The share of its size that a fold may lose, on its first try. A sum's size may yet fall.
 template <class Space>
 TILEFOLD_DEVICE TILEFOLD_INLINE double share_for(double tolerance) {
-  return greater(Space::aim == goal::sum ? tolerance / 2 : 0,
-                 rounding_share<typename Space::term_scalar>);
+  return first_share(Space::aim, tolerance, rounding_share<typename Space::term_scalar>);
 }
 
 /// One warp's fold of a leaf of targets.
@@ -99,19 +97,17 @@ class leaf_fold {
     return reducer_.result(job_.fold);
   }
 
-  /// Whether the sums of the leaf are within `tolerance` of their norm, in each component, even if
-  /// every source was skipped at the bar. Only sums that cancel can fail.
-  TILEFOLD_DEVICE TILEFOLD_INLINE bool keeps(double tolerance, const job_state<Job>& sums) const {
-    const bool has_bar = scalar::abs(search.own_bar()) < open_bar<T>;
-    const double lost = has_bar ? static_cast<double>(search.own_bar()) * skipped_terms() : 0;
-    // In a unit that keeps the squares in range.
-    const double unit = greatest_of_lanes(-lost);
+  /// Whether the results of the leaf are within `tolerance` of their norm, in each component, even
+  /// if every source was skipped at the bar. Only results near 0 can fail, as where sums cancel.
+  TILEFOLD_DEVICE TILEFOLD_INLINE bool keeps(double tolerance, const job_state<Job>& state) const {
     bool holds = true;
-    repeat<components_of<job_state<Job>>>([&](int c) {
-      const double allowed = component(sums, c) / unit * tolerance / (1 + tolerance);
-      const double spare =
-          search.has_target() ? allowed * allowed - lost / unit * (lost / unit) : 0;
-      holds &= !(reduce_in_warp(warp_lanes, spare, sum<double>{}) < 0);
+    repeat<components_of<decltype(job_.fold.finish(state))>>([&](int c) {
+      const lossy_result own = search.has_target()
+                                   ? loss_in(state, c, search.own_bar(), skipped_terms())
+                                   : lossy_result{};
+      const double unit = greatest_of_lanes(own.loss);
+      holds &=
+          reduce_in_warp(warp_lanes, own.spare(tolerance, unit), sum<double>{}) >= 0 || unit == 0;
     });
     return holds;
   }
@@ -180,7 +176,7 @@ struct near_kernel {
     for (;; share = rounding) {
       own.start(leaf, share);
       const job_state<Job> state = own.whole();
-      if constexpr (Space::aim == goal::sum) {
+      if constexpr (takes_tolerance(Space::aim)) {
         if (share > rounding && !own.keeps(tolerance, state)) continue;
       }
       if (own.search.has_target()) job.finish(own.search.target_index, state);

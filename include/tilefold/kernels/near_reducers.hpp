@@ -116,8 +116,7 @@ struct near_keeper {
   template <class T>
   TILEFOLD_DEVICE TILEFOLD_INLINE T bar(const Fold&, double) const {
     if (best[places() - 1].is_vacant()) return open_bar<T>;
-    const auto worst = static_cast<T>(value_at(places() - 1));
-    return scalar::isnan(worst) ? -open_bar<T> : Aim == goal::least ? worst : -worst;
+    return bar_of_worst(static_cast<T>(value_at(places() - 1)), Aim == goal::least);
   }
   TILEFOLD_DEVICE TILEFOLD_INLINE state_of<Fold> result(const Fold& fold) const {
     state_of<Fold> state = fold.identity();

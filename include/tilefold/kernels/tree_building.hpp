@@ -61,7 +61,8 @@ struct sample_kernel {
     axis_map<T>* const own = maps.as<axis_map<T>>() + side * axes;
     if (k < 2 && side == 0) counters[k] = 0;
     // By the golden ratio, which falls in step with no lattice.
-    const auto index = static_cast<unsigned>(sort_key{k * 0x9e3779b9U} * sides.counts[side] >> 32U);
+    const unsigned fraction = k * 0x9e3779b9U;
+    const auto index = static_cast<unsigned>(sort_key{fraction} * sides.counts[side] >> 32U);
     const typename Space::place_type place = tree_sides::place(space, side, index);
 
     T gaps[axes], usual[axes];

@@ -78,7 +78,7 @@ inline method_kind method_of(const call_options& options) {
 
 /// 0 where `tol` is left out.
 inline double tolerance_of(const call_options& options) {
-  if (options.tol && !(*options.tol >= 0 && *options.tol < 1))
+  if (options.tol && (*options.tol < 0 || !(*options.tol < 1)))
     refuse("tol must be at least 0 and below 1, but is ", *options.tol);
   return options.tol.value_or(0);
 }

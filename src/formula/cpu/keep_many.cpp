@@ -57,7 +57,7 @@ class candidates {
   double bar() {
     if (count_ < keep_) return HUGE_VAL;
     prune();
-    return bar_of_worst<Order>(bar_.value);
+    return bar_in_order<Order>(bar_.value);
   }
 
   /// Counts out each one's place, with no branch that depends on a value unless some tie.

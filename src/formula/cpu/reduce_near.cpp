@@ -27,7 +27,7 @@ class near_reduction {
       fold->prepare(tasks.threads, tasks.rows_per_thread, {}, 1);
     }
     // A piece knows too little of its sums to check their error.
-    tolerance_ = chosen.near->aim == goal::sum && !job_.carried ? job_.tolerance : 0;
+    first_share_ = first_share(chosen.near->aim, job_.carried ? 0 : job_.tolerance, rounding_);
     if (!pairs_->survey([&](range groups, int thread) { fold_groups(groups, thread); }))
       return false;
     const index_t each = task_groups();
@@ -44,21 +44,12 @@ class near_reduction {
  private:
   /// Partial sums may be far larger than sums that cancel, so what `tol` has skipped is checked.
   void fold_groups(range groups, int thread) {
-    const double exact =
-        job_.term_kind() == kind::float32 ? rounding_share<float> : rounding_share<double>;
-    if (tolerance_ / 4 > exact) {
-      const std::span<const double> bars = fold_with(tolerance_ / 4, groups, thread);
-      double skipped = 0;  // at most, as a sum of squares
-      for (const double bar : bars) skipped += square(sources_ * bar);
-      const auto is_accurate = [&](const auto& fold) {
-        const double norm = fold->least_square_norm(thread, static_cast<int>(bars.size()));
-        return std::isnormal(skipped) && skipped <= square(tolerance_) * norm;
-      };
-      if (std::ranges::count(bars, 0) == std::ssize(bars) ||
-          std::ranges::all_of(folds_, is_accurate))
-        return;
-    }
-    fold_with(exact, groups, thread);
+    const std::span<const double> bars = fold_with(first_share_, groups, thread);
+    const auto is_within = [&](const auto& fold) {
+      return fold->is_within(job_.tolerance, thread, bars, sources_);
+    };
+    if (first_share_ > rounding_ && !std::ranges::all_of(folds_, is_within))
+      fold_with(rounding_, groups, thread);
   }
 
   /// All that a sum skips is at most `share` of its size on the way. Returns the bars.
@@ -86,7 +77,10 @@ class near_reduction {
 
   const typed_call& job_;
   reducer_list folds_;
-  double sources_, tolerance_ = 0;
+  double sources_;
+  double rounding_ =
+      job_.term_kind() == kind::float32 ? rounding_share<float> : rounding_share<double>;
+  double first_share_ = 0;
   std::vector<walker> tiles_;
   std::unique_ptr<near_pairs> pairs_;
 };

@@ -66,8 +66,11 @@ class reducer {
   /// Raises the `bars` of some rows to this fold's own: see core/goals.hpp. A sum may lose `share`
   /// of its size to each term. Only a fold that has a goal has this.
   virtual void raise_bars(int thread, range rows, double share, double* bars) = 0;
-  /// For a sum: the least among its components of the sum of squares over so many rows.
-  virtual double least_square_norm(int /*thread*/, int /*rows*/) const { return 0; }
+  /// Whether the first rows are right enough, if each has skipped so many `terms` at its bar.
+  virtual bool is_within(double /*tolerance*/, int /*thread*/, std::span<const double> /*bars*/,
+                         double /*terms*/) const {
+    return false;
+  }
 
   /// Of one row, for a call in pieces. A row's states lie together, each fold's after the last's.
   virtual state_sizes row_sizes() const = 0;

@@ -141,17 +141,17 @@ class reducer_of final : public reducer {
       }
     }
   }
-  double least_square_norm(int thread, int rows) const override {
-    double least = HUGE_VAL;
-    if constexpr (same<Fold, sum<value>>) {
+  bool is_within(double tolerance, int thread, std::span<const double> bars,
+                 double terms) const override {
+    bool holds = true;
+    if constexpr (same<Fold, sum<value>> || same<Fold, logsumexp<value>> || has_scores) {
       for (int c = 0; c < components_; ++c) {
-        double squares = 0;
-        for (int row = 0; row < rows; ++row)
-          squares += square<double>(tasks_[thread].rows[row * components_ + c].result(Fold{}));
-        least = scalar::minimum(least, squares);
+        holds = holds && keeps_tolerance(tolerance, bars, terms, [&](std::size_t row) {
+                  return tasks_[thread].rows[row * components_ + c].result(Fold{});
+                });
       }
     }
-    return least;
+    return holds;
   }
   state_sizes row_sizes() const override {
     return {round_up(index_t{components_} * bytes_of<state_of<Fold>>, 8),

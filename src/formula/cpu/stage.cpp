@@ -301,11 +301,11 @@ void stage::compute(id n, strips layout, int count, prefetcher* ahead) {
         return;
       case op::reduced_cell: {
         const lanes& from = slots_[step.operands[0]];
+        const int scalars = nodes_[step.operands[0]].width;
         for (int k = 0; k < count; ++k) {
           index_t cell[9];
-          for (int c = 0; c < step.width / 2; ++c)
-            cell[c] = bits_of(from.of<T>(c)[place_of(from, k)]);
-          const std::vector<index_t> own = reduced_cell(step.type, std::span(cell, step.width / 2));
+          for (int c = 0; c < scalars; ++c) cell[c] = bits_of(from.of<T>(c)[place_of(from, k)]);
+          const std::vector<index_t> own = reduced_cell(step.type, std::span(cell, scalars));
           for (int c = 0; c < step.width; ++c) to.of<T>(c)[k] = from_bits<T>(own[c]);
         }
         for (int c = 0; c < step.width; ++c) pad_lanes(to.of<T>(c), count);

@@ -280,7 +280,15 @@ class job_maker {
       list_output to = results_of(wanted);
       if (job_.carried)
         to = {static_cast<char*>(job_.carried->states) + first * listed_bytes, row_stride};
-      chosen = run_best_many(launcher, best, lane_bytes(job_.term_kind()), to);
+      const int bytes = lane_bytes(job_.term_kind());
+      const auto direct = [&] { return run_best_many(launcher, best, bytes, to); };
+      if constexpr (!is_ragged<Table>) {
+        if (chosen_.near) {
+          chosen = run_near_best(launcher, space(), tree_shape(), best, bytes, to, direct);
+          return;
+        }
+      }
+      chosen = direct();
     });
     return chosen;
   }

@@ -79,15 +79,17 @@ class space_writer {
                                                            }) + "}}");
   }
 
-  /// A cell has its source's index anyway, in half the bytes.
+  /// A cell has its source's index anyway, in half the bytes. A job of rows needs no more.
   void write_stored(int& cell_bytes) {
-    std::vector<id> held = schedule_.held.of_j;
+    const bool has_pairs = schedule_.job == gpu_schedule::form::pairs;
+    std::vector<id> held = has_pairs ? schedule_.held.of_j : std::vector<id>{};
     std::erase(held, index_j);
     const auto member = [](id n) { return "own.v" + std::to_string(n); };
     text_ += "  struct stored_type {" + out_.members(held) + " };\n";
-    write_function("stored_type", "stored", ", index_t j", "    const of_j own = for_j(a, j);\n",
+    write_function("stored_type", "stored", ", index_t j",
+                   has_pairs ? "    const of_j own = for_j(a, j);\n" : "",
                    "{" + listed(held, member) + "}");
-    for (const id index : {index_i, index_j}) {
+    for (id index = index_i; has_pairs && index <= index_j; ++index) {
       const bool is_target = index == index_i;
       const std::string list =
           listed(is_target ? schedule_.held.of_i : schedule_.held.of_j,

@@ -35,13 +35,75 @@ struct lattice_basis {
   }
 };
 
-/// For a cell of up to 3 rows, row after row. It gives two such matrices: the whole numbers that
-/// turn the cell into a Minkowski-reduced one, and then the rows whose products with a vector are
-/// its coordinates in that. A row of zeros is an open axis. All is NaN for a cell that is flat, or
-/// not finite.
+/// Where the parts of a `reduced_cell` start, for each of its `size` rows.
+struct cell_layout {
+  int size;
+
+  /// The whole numbers that turn the cell into a Minkowski-reduced one.
+  TILEFOLD_HOST_DEVICE constexpr int multiples(int r) const { return r * size; }
+  /// Its product with a vector is a coordinate of that in the reduced cell.
+  TILEFOLD_HOST_DEVICE constexpr int dual(int r) const { return (size + r) * size; }
+  /// The products of all images of a vector with an axis differ by whole periods, or by nothing if
+  /// the period is 0. Their squares add up to at most the square of that image.
+  TILEFOLD_HOST_DEVICE constexpr int axis(int r) const { return (2 * size + r) * size; }
+  TILEFOLD_HOST_DEVICE constexpr int period(int r) const { return 3 * size * size + r; }
+  /// By how much an image magnifies the rounding of a difference. It is at least 1.
+  TILEFOLD_HOST_DEVICE constexpr int condition() const { return period(size); }
+  TILEFOLD_HOST_DEVICE constexpr int width() const { return condition() + 1; }
+};
+
+/// The normals of a cell's faces. An open row gets a direction at right angles to all the others.
+TILEFOLD_HOST_DEVICE inline void find_normals(const lattice_basis::row (&duals)[3], int size,
+                                              lattice_basis::row (&normals)[3]) {
+  using row = lattice_basis::row;
+  const auto square = [](const row& own) { return tilefold::dot(own, own); };
+  const auto unit = [&](const row& own) {
+    return square(own) > 0 ? own / scalar::exact_sqrt(square(own)) : own;
+  };
+  row spanned[3] = {};  // orthonormal
+  const auto beyond = [&](row own) {
+    for (const row& other : spanned) own -= tilefold::dot(own, other) * other;
+    return own;
+  };
+  for (int r = 0; r < 3; ++r) spanned[r] = unit(beyond(normals[r] = unit(duals[r])));
+  for (int r = 0; r < size; ++r) {
+    if (square(normals[r]) > 0) continue;
+    for (int c = 0; c < size; ++c) {
+      row own{};
+      own[c] = 1;
+      if (square(beyond(own)) > square(normals[r])) normals[r] = beyond(own);
+    }
+    spanned[r] = normals[r] = unit(normals[r]);
+  }
+}
+
+/// At least the sum of the squares of a unit vector's products with these unit vectors. That is 1
+/// plus the greatest root of x^3 - p x - q, which Newton's steps approach from above.
+TILEFOLD_HOST_DEVICE inline double greatest_overlap(const lattice_basis::row (&normals)[3]) {
+  double p = 0x1p-60;
+  double q = 2;
+  for (int r = 0; r < 3; ++r) {
+    const double cosine = tilefold::dot(normals[r], normals[(r + 1) % 3]);
+    p += cosine * cosine;
+    q *= cosine;
+  }
+  double root = 2 * scalar::exact_sqrt(p / 3);
+  for (int step = 0; step < 3; ++step)
+    root -= (root * (root * root - p) - q) / (3 * root * root - p);
+  return 1 + root;
+}
+
+TILEFOLD_HOST_DEVICE constexpr cell_layout layout_of_cell(int scalars) {
+  return {scalars == 9 ? 3 : scalars == 4 ? 2 : 1};
+}
+
+/// For a cell of up to 3 rows, row after row. A row of zeros is an open axis. All is NaN for a cell
+/// that is flat, or not finite.
 template <real T, int Scalars>
-TILEFOLD_HOST_DEVICE TILEFOLD_NOINLINE vec<T, 2 * Scalars> reduced_cell(vec<T, Scalars> cell) {
-  constexpr int size = Scalars == 9 ? 3 : Scalars == 4 ? 2 : 1;
+TILEFOLD_HOST_DEVICE TILEFOLD_NOINLINE vec<T, layout_of_cell(Scalars).width()> reduced_cell(
+    vec<T, Scalars> cell) {
+  constexpr cell_layout at = layout_of_cell(Scalars);
+  constexpr int size = at.size;
   lattice_basis basis{};
   bool is_open[3];
   for (int r = 0; r < 3; ++r) {
@@ -69,16 +131,32 @@ TILEFOLD_HOST_DEVICE TILEFOLD_NOINLINE vec<T, 2 * Scalars> reduced_cell(vec<T, S
   double determinant = 0;
   for (int c = 0; c < 3; ++c) determinant += products[0][c] * cofactor(0, c);
   const bool holds = rounds < most_rounds && determinant > 0 && determinant < highest<double>();
-  vec<T, 2 * Scalars> both;
+  lattice_basis::row duals[3] = {};
   for (int r = 0; r < size; ++r) {
-    lattice_basis::row dual{};
-    for (int c = 0; c < 3; ++c) dual += cofactor(r, c) / determinant * basis.rows[c];
+    for (int c = 0; c < 3; ++c) duals[r] += cofactor(r, c) / determinant * basis.rows[c];
+  }
+  lattice_basis::row normals[3];
+  find_normals(duals, size, normals);
+  const double scale = 1 / scalar::exact_sqrt(greatest_overlap(normals));
+
+  vec<T, at.width()> all;
+  const auto put = [&](int place, double value) {
+    all[place] = holds ? static_cast<T>(value) : not_a_number<T>();
+  };
+  double condition = 1;
+  for (int r = 0; r < size; ++r) {
+    const double inverse_height = tilefold::dot(duals[r], normals[r]);
+    put(at.period(r), is_open[r] ? 0 : scale / inverse_height);
     for (int c = 0; c < size; ++c) {
-      both[r * size + c] = holds ? static_cast<T>(basis.multiples[r][c]) : not_a_number<T>();
-      both[Scalars + r * size + c] = holds ? static_cast<T>(dual[c]) : not_a_number<T>();
+      put(at.multiples(r) + c, basis.multiples[r][c]);
+      put(at.dual(r) + c, duals[r][c]);
+      put(at.axis(r) + c, scale * normals[r][c]);
+      for (int k = 0; k < size; ++k)
+        condition += scalar::abs(basis.multiples[r][c] * cell[c * size + k]) * inverse_height;
     }
   }
-  return both;
+  put(at.condition(), condition);
+  return all;
 }
 
 }  // namespace tilefold::detail::engine

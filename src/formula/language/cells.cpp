@@ -1,4 +1,5 @@
 // `wrap` in a cell that is given as a matrix.
+#include "../ir/lattice.hpp"
 #include "tensors.hpp"
 
 namespace tilefold::detail::engine {
@@ -17,7 +18,8 @@ tensor tensor_builder::shortest_image(const tensor& apart, const tensor& cell) {
   unify(given, true, true);
   const id d = given[0].at;
   const kind type = nodes[d].type;
-  const id reduced = nodes.add({op::reduced_cell, type, 2 * size * size, {given[1].at}});
+  const cell_layout parts{size};
+  const id reduced = nodes.add({op::reduced_cell, type, parts.width(), {given[1].at}});
 
   using ids = std::vector<id>;
   const auto real = [&](double value) { return nodes.constant(type, value); };
@@ -36,9 +38,9 @@ tensor tensor_builder::shortest_image(const tensor& apart, const tensor& cell) {
   ids original(size), rows(size), wholes(size), overlaps(size), digits(size);
   for (int r = 0; r < size; ++r) original[r] = nodes.slice(given[1].at, r * size, size);
   for (int r = 0; r < size; ++r) {
-    for (int c = 0; c < size; ++c) digits[c] = nodes.slice(reduced, r * size + c, 0);
+    for (int c = 0; c < size; ++c) digits[c] = nodes.slice(reduced, parts.multiples(r) + c, 0);
     rows[r] = combined(digits, original);
-    wholes[r] = formula("round(dot(d, dual))", {d, nodes.slice(reduced, (size + r) * size, size)});
+    wholes[r] = formula("round(dot(d, dual))", {d, nodes.slice(reduced, parts.dual(r), size)});
   }
   const id near = nodes.apply(op::subtract, {d, combined(wholes, rows)});
   for (int r = 0; r < size; ++r) overlaps[r] = nodes.apply(op::dot, {near, rows[r]});

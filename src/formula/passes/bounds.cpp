@@ -7,8 +7,10 @@
 namespace tilefold::detail::engine {
 namespace {
 
-/// Past this, a sum over components is taken in another order, and a table is too long to read.
+/// Past this, a sum over components is taken in another order.
 constexpr int most_scalars = 64;
+/// Of a table, that each point reads for its box: a row for all the chemical elements.
+constexpr int most_entries = 128;
 
 bool is_product(const node& step) { return step.is(op::multiply) || step.is(op::multiply_unfused); }
 bool is_whole(const node& step) { return step.has(keeps_integers) || step.is(op::floor_divide_by); }
@@ -38,7 +40,7 @@ box_bounds::scalar box_bounds::computed(id n, int c) {
       nodes[on[1]].bits < nodes[on[0]].width)
     return scalar_of(on[0], static_cast<int>(nodes[on[1]].bits));
   if (step.is(op::look_up)) return {of_table(step)};
-  if (step.is(op::shortest_image)) return {in_cell(step, c)};
+  if (step.is(op::shortest_image)) return {in_cell(step)};
   if (step.has(summed)) return over_components(step);
   if (step.has(rescales)) {
     const interval root = length(of(on[0]));
@@ -85,21 +87,35 @@ box_bounds::scalar box_bounds::of_one_index(id n, int c) {
   return own;
 }
 
-/// Any entry, or the 0 outside it.
+/// Any entry that a target's own subscripts lead to, or the 0 outside the table.
 interval box_bounds::of_table(const node& read) {
-  const std::vector<index_t> shape = nodes.arrays[read.source].shape;
-  if (size_of_shape(shape) > most_scalars || read.type == kind::boolean) return anything(read.type);
-  interval all = point(nodes.constant(read.type, 0));
-  for (index_t entry = 0; entry < size_of_shape(shape); ++entry) {
-    node one{op::look_up, read.type, 0, std::vector<id>(shape.size()), read.source};
-    index_t rest = entry;
-    for (std::size_t axis = 0; axis < shape.size(); rest /= shape[axis++])
-      one.operands[axis] = nodes.integer(rest % shape[axis]);
-    const interval own = point(nodes.add(std::move(one)));
-    all = between(make(op::min, all.low, own.low), make(op::max, all.high, own.high),
-                  either(all.may_be_nan, own.may_be_nan));
+  std::vector<index_t> open = nodes.arrays[read.source].shape;
+  const auto is_kept = [&](std::size_t axis) {
+    return axis < read.operands.size() && nodes[read.operands[axis]].indices() <= on_i;
+  };
+  for (std::size_t axis = 0; axis < open.size(); ++axis) {
+    if (is_kept(axis)) open[axis] = 1;
   }
-  return all;
+  if (size_of_shape(open) > most_entries || read.type == kind::boolean) return anything(read.type);
+  id least = nodes.constant(read.type, 0);
+  id most = least;
+  for (index_t entry = 0; entry < size_of_shape(open); ++entry) {
+    node one{op::look_up, read.type, 0, std::vector<id>(open.size()), read.source};
+    index_t rest = entry;
+    for (std::size_t axis = 0; axis < open.size(); rest /= open[axis++])
+      one.operands[axis] = is_kept(axis) ? read.operands[axis] : nodes.integer(rest % open[axis]);
+    const id own = nodes.add(std::move(one));
+    least = make(op::min, least, own);
+    most = make(op::max, most, own);
+  }
+  // A NaN spoils both extremes, and a box would leave them out.
+  const auto end = [&](id extreme, double otherwise) {
+    return of(is_real(read.type) ? select(make(op::isnan, most), real(most, otherwise), extreme)
+                                 : extreme);
+  };
+  const interval high = end(most, HUGE_VAL);
+  return between(end(least, -HUGE_VAL).low, high.high,
+                 is_real(read.type) ? is_unbounded(high.high) : truth(false));
 }
 
 std::optional<separation> box_bounds::separation_of(const scalar& x, const scalar& y) const {
@@ -172,9 +188,12 @@ box_bounds::scalar box_bounds::over_components(const node& step) {
   range.high = range.most = make(op::add, range.high, tiny);
   for (const auto& [image, origin] : {std::pair(x, y), {y, x}}) {
     if (!nodes[image].is(op::shortest_image) || !nodes.is_constant(origin, 0)) continue;
-    if (const id least = length_in_cell(image); least != no_node)
+    if (const std::optional<scalar> below = squares_in_cell(image)) {
       range.low = range.least =
-          make(op::max, range.low, make(op::subtract, make(op::multiply, least, least), tiny));
+          make(op::subtract, scaled(below->range.least, 1 - 4 * rounding_of(step.type)), tiny);
+      range.low = range.least = make(op::max, range.low, real(tiny, 0));
+      whole.squares = below->squares;
+    }
   }
   return whole;
 }

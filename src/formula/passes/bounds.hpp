@@ -24,8 +24,8 @@ struct separation {
   id witness;          // bounds that need this node depend on the separation
 };
 
-/// A scalar of the graph that is the sum of the squares of some separations, or else the one
-/// itself.
+/// A scalar of the graph that is at least the sum of the squares of some separations, or else is
+/// the one itself.
 struct metric {
   id at;
   int component;
@@ -77,9 +77,9 @@ class box_bounds : public interval_arithmetic {
   scalar elementwise(const node& step, int c);
   std::optional<image> as_image(const node& step) const;
   scalar periodic(const scalar& x, id period, interval range, id offset = no_node);
-  interval in_cell(const node& image, int c);
-  id length_in_cell(id image);
-  id image_at(const node& image, id apart);
+  interval in_cell(const node& image);
+  std::optional<scalar> squares_in_cell(id image);
+  id cell_of(const node& image) const;
   void assume_apart(scalar& own);
   std::optional<separation> separation_of(const scalar& x, const scalar& y) const;
   interval box_of(id value, id may_be_nan);

@@ -149,7 +149,8 @@ interval interval_arithmetic::of_reals(op code, kind type, std::span<const inter
     case op::cospi:
       return wave(code, x);
     case op::power:
-      return y.is_point ? widened(power(x, y), error_of_functions(type)) : anything(type);
+      if (!x.is_point && !y.is_point) return anything(type);
+      return widened(y.is_point ? power(x, y) : exponential(x, y), error_of_functions(type));
     case op::hypot:
       return widened(
           of_size(make(code, x.least, y.least), make(code, x.most, y.most), is_either_nan),
@@ -341,6 +342,16 @@ interval interval_arithmetic::power(const interval& x, const interval& y) {
       x.is_not_negative ? truth(false) : negated(make(op::greater_equal, x.low, zero));
   return {select(make(op::greater, x.low, zero), least, make(op::negate, most)), most, least, most,
           either(either(x.may_be_nan, y.may_be_nan), may_be_negative)};
+}
+
+interval interval_arithmetic::exponential(const interval& base, const interval& y) {
+  const id of_low = make(op::power, base.low, y.low);
+  const id of_high = make(op::power, base.low, y.high);
+  const id is_positive = make(op::greater, base.low, real(base.low, 0));
+  return chosen(
+      {is_positive, is_positive},
+      of_size(make(op::min, of_low, of_high), make(op::max, of_low, of_high), y.may_be_nan),
+      anything(nodes[base.low].type));
 }
 
 interval interval_arithmetic::length(const interval& squares) {

@@ -74,6 +74,7 @@ class interval_arithmetic {
   interval monotone(op code, const interval& x);
   interval wave(op code, const interval& x);
   interval power(const interval& x, const interval& y);
+  interval exponential(const interval& base, const interval& y);
   interval through_corners(op code, const interval& x, const interval& y, id least, id most);
 };
 

@@ -11,17 +11,19 @@ class mirror {
 
   /// The node with i and j swapped.
   id image_of(id n);
-  /// Whether that has the same bits. It never has where an index is used as a number in the loop.
-  bool is_symmetric(id n) { return parity_of(n) == 1; }
+  /// Whether that has the same value. It never has where an index is used as a number in the loop.
+  bool is_symmetric(id n) { return parity_of(n) >= parity::even; }
 
  private:
-  /// 1 if the image equals the node, -1 if it is its negative, and 0 if neither is known.
-  int parity_of(id n);
-  int parity_from(const node& step);
+  /// The image of an `odd` node is its negative and that of an `even` one equals it, but a zero may
+  /// have either sign, which `1 / x` would show. An `identical` one has the same bits.
+  enum class parity : unsigned char { unknown, odd, even, identical };
+  parity parity_of(id n);
+  parity parity_from(const node& step);
 
   graph& nodes_;
   std::map<id, id> images_;
-  std::map<id, int> parities_;
+  std::map<id, parity> parities_;
 };
 
 }  // namespace tilefold::detail::engine

@@ -36,7 +36,6 @@ bool repays_tree(const typed_call& job, double rows, double columns, int axes) {
 }  // namespace
 
 const char* cpu_obstacle_to_tree(const typed_call& job, const pruning* near) {
-  if (job.offsets || job.mask) return "a tree takes no offsets or mask";
   const auto segments = static_cast<double>(
       job.segments.empty() ? 1 : greater<index_t>(job.segments[0].shape[0] - 1, 1));
   if (!repays_tree(job, static_cast<double>(job.rows) / segments,

@@ -68,7 +68,6 @@ const char* gpu_obstacle_to_tree(const typed_call& job, const gpu_schedule& sche
   constexpr double multiprocessors = 128;  // about an H100's, as a plan knows no device
   const auto points = static_cast<double>(greater(job.rows, job.columns));
   const auto batches = static_cast<double>(job.batches);
-  if (job.offsets || job.mask) return "a tree takes no offsets or mask";
   const index_t segments = job.segments.empty() ? 1 : job.segments[0].shape[0] - 1;
   const double pairs = static_cast<double>(job.rows) * static_cast<double>(job.columns) /
                        static_cast<double>(greater<index_t>(segments, 1));
@@ -79,8 +78,7 @@ const char* gpu_obstacle_to_tree(const typed_call& job, const gpu_schedule& sche
       segments == 0)
     return "a tree on the GPU sorts from 1 to 2^31 points";
   if (schedule.reads_matrix) return "the formula reads an element for each pair";
-  if (has_block_lists(job)) return "a tree on the GPU keeps at most 64 scalars";
-  if (schedule.job != gpu_schedule::form::pairs ||
+  if ((schedule.job != gpu_schedule::form::pairs && !has_block_lists(job)) ||
       greater(struct_bytes(job.nodes, schedule.held.of_i),
               struct_bytes(job.nodes, schedule.held.of_j)) > most_gpu_tree_bytes)
     return "a point has too many values for a tree on the GPU";

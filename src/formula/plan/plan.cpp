@@ -22,6 +22,7 @@ const char* try_tree(const typed_call& job, execution_plan& chosen) {
   const auto* const on_gpu = std::get_if<gpu_schedule>(&chosen.schedule);
   if (!job.has_i || job.operation == call_kind::scan || job.operation == call_kind::tabulate)
     return "only folds and bins over pairs can skip items";
+  if (job.offsets || job.mask) return "the call names its items by a list, offsets or a mask";
   if (greater(job.rows, job.columns) > highest<int>()) return "a tree holds at most 2^31 points";
   const auto obstacle = [&](const pruning* near) {
     return on_gpu != nullptr ? gpu_obstacle_to_tree(job, *on_gpu, near)

@@ -8,7 +8,8 @@ namespace tilefold::detail::engine {
 namespace {
 
 /// How a term can become nothing far away. It only guesses, to spare a tree that would not help.
-enum class ending : unsigned char { never, fades, stops };
+/// A term that may do both counts as fading, since its stop may be a mask such as `i != j`.
+enum class ending : unsigned char { never, stops, fades };
 
 class ending_finder {
  public:
@@ -26,12 +27,11 @@ class ending_finder {
     if (step.indices() != (on_i | on_j) || step.is_read()) return ending::never;
     if (step.type == kind::boolean) return ending::stops;
     const std::vector<id>& on = step.operands;
-    ending all = ending::stops;
+    const auto parts = std::span(on).subspan(step.is(op::where) ? 1 : 0);
     ending any = ending::never;
-    for (const id operand : std::span(on).subspan(step.is(op::where) ? 1 : 0)) {
-      all = lesser(all, of(operand));
-      any = greater(any, of(operand));
-    }
+    for (const id operand : parts) any = greater(any, of(operand));
+    const bool do_all = std::ranges::none_of(parts, [&](id m) { return of(m) == ending::never; });
+    const ending all = do_all ? any : ending::never;
     switch (step.code) {
       case op::exp:
       case op::exp2:
@@ -43,16 +43,17 @@ class ending_finder {
       case op::min:
       case op::max:
       case op::clip:
-        return ending::stops;
+        return greater(any, ending::stops);
       case op::multiply:
       case op::multiply_unfused:
       case op::dot:
       case op::where:
       case op::if_bounded:
         return any;
+      case op::power:
+        return nodes_[on[0]].indices() == 0 ? ending::fades : of(on[0]);
       case op::divide:
       case op::divide_quickly:
-      case op::power:
       case op::component:
         return of(on[0]);
       case op::subtract:  // as 1 - min(r, 1) does
