@@ -8,7 +8,7 @@ class Near : public executor_test {
  protected:
   /// Three levels of boxes, and a last leaf that is not full.
   static constexpr index_t count = 1100;
-  floats p = random_reals(3 * count, 1), q = random_reals(3 * 70, 2), w = random_reals(count, 3);
+  floats p = random_reals(3 * count, 1), q = random_reals(210, 2), w = random_reals(count, 3);
   floats box{2, 2, inf};
 
   formula::data data() {

@@ -72,7 +72,9 @@ struct neighbourhood {
     const offsets gaps =
         each([](float at, float side) { return scalar::maximum(scalar::abs(at) - side, 0.0F); },
              source, half);
-    return !(square_of(gaps) > square_reach) & !(square_of(source) > square_ball);
+    const bool reaches_box = !(square_of(gaps) > square_reach);
+    const bool reaches_ball = !(square_of(source) > square_ball);
+    return reaches_box & reaches_ball;
   }
   TILEFOLD_DEVICE TILEFOLD_INLINE static float square_of(const offsets& apart) {
     float square = 0;

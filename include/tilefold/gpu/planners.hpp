@@ -204,7 +204,7 @@ inline constexpr int most_gpu_tree_bytes = 256;
 inline bool repays_gpu_tree(double direct_cost, double points, double multiprocessors) {
   // On an H100, building takes as long as so many instructions: on each multiprocessor for its
   // launches, and for each point.
-  constexpr double launches_cost = 0x1p24, point_cost = 4096;
+  constexpr double launches_cost = 0x1p25, point_cost = 4096;
   return direct_cost >= 4 * (launches_cost * multiprocessors + points * point_cost);
 }
 

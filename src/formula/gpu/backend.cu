@@ -107,6 +107,16 @@ class on_gpu final : public backend {
     return made;
   }
 
+  std::future<void> compile_ahead(const typed_call& job) const override {
+    if (job.is_idle()) return {};
+    return std::async(std::launch::async, [job, stream = gpu_.stream, device = current_device()] {
+      cudaSetDevice(device);
+      const execution_plan chosen = make_plan(job, true);
+      chosen.source = std::make_shared<generated>(generate_source(job, chosen));
+      launch(job, chosen, {.stream = stream, .scratch = {}, .dry = true, .compiles = true});
+    });
+  }
+
   state_sizes sizes_of(const typed_call& job) const override {
     const job_sizes sizes = generate_results(job).sizes;
     return {sizes.state_bytes, sizes.accumulator_bytes};

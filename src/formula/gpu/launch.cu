@@ -416,7 +416,7 @@ plan launch(const typed_call& job, const execution_plan& chosen, const launch_op
                             formula_kernels(source, job.batches > 1), job.batches);
   launcher.limit_partials(options.most_partial_bytes);
   std::vector<std::future<void>> compiling;
-  const bool is_first = !options.dry && !std::exchange(source.has_run, true);
+  const bool is_first = (options.compiles || !options.dry) && !std::exchange(source.has_run, true);
   return launcher.run_sequence([&] {
     launcher.compile_ahead_in(is_first && launcher.dry() ? &compiling : nullptr);
     if (is_first) expect_second_kernel(job, source.sizes, launcher);

@@ -1,6 +1,7 @@
 // What the CPU and the GPU each do for a call: they run its plan.
 #pragma once
 
+#include <future>
 #include <tilefold/ranks/memory.hpp>
 
 #include "../call/caller.hpp"
@@ -82,6 +83,8 @@ class backend {
 
   virtual plan run(typed_call& job, const execution_plan& chosen, const options& how) const = 0;
   virtual plan run(fourier_call& sum, const options& how) const = 0;
+  /// Starts to compile what a job will need, if anything. Its own run reports any error.
+  virtual std::future<void> compile_ahead(const typed_call&) const { return {}; }
   /// Of a row of a reduction or a scan.
   virtual state_sizes sizes_of(const typed_call& job) const = 0;
   virtual void advance(const typed_call& job, const carry& step) const = 0;

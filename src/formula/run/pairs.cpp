@@ -58,13 +58,23 @@ plan run_pairs(const formula::executor& on, const call& given, const formula::ou
   const std::unique_ptr<backend> device = backend_for(on);
 
   const named_array offsets = list_of(count.rows + 1, "offsets", to, on.plans_only).to;
-  if (on.plans_only) run_program(on, given, {});
-  const index_t total =
-      on.plans_only ? count.rows : count_rows(on, given, counting, offsets, *device);
-  typed_call fill = fill_of(count, offsets, list_of(total, "j", to, on.plans_only));
-  if (!on.plans_only) check_overlaps(fill);
-  return with_kept<std::optional<execution_plan>>(
-      on, given, to, [&](auto& chosen) { return execute(fill, chosen, device.get(), on); });
+  return with_kept<std::optional<execution_plan>>(on, given, to, [&](auto& chosen) {
+    const auto imagined_fill = [&] {
+      return fill_of(count, offsets, list_of(count.rows, "j", {}, true));
+    };
+    if (on.plans_only) {
+      run_program(on, given, {});
+      typed_call fill = imagined_fill();
+      return execute(fill, chosen, device.get(), on);
+    }
+    const std::future<void> compiling =
+        chosen || !device->is_gpu() ? std::future<void>() : device->compile_ahead(imagined_fill());
+    const index_t total = count_rows(on, given, counting, offsets, *device);
+    typed_call fill = fill_of(count, offsets, list_of(total, "j", to, false));
+    check_overlaps(fill);
+    if (compiling.valid()) compiling.wait();
+    return execute(fill, chosen, device.get(), on);
+  });
 }
 
 }  // namespace tilefold::detail::engine
