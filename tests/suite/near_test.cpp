@@ -7,7 +7,7 @@ using Near = executor_test;
 
 constexpr bool on_gpu = std::same_as<decltype(executor), const tf::gpu>;
 /// Enough to repay a tree.
-constexpr index_t many_points = on_gpu && !emulated ? 60001 : 4201;
+constexpr index_t many_points = !on_gpu ? 4201 : emulated ? 6001 : 60001;
 constexpr std::string_view tree_kernel = on_gpu ? "near" : "tree";
 
 /// The reference takes only the first targets, among which are the hard ones.
