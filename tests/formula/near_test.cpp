@@ -34,6 +34,16 @@ TEST_F(Near, SumsWithinACutoffInAPeriodicBox) {
       {.where = "i != j and r < 0.25", .let = "d = wrap(p[i] - p[j], box); r = norm(d)"}, 1e-6);
 }
 
+TEST_F(Near, SumsWithinACutoffInASkewedCell) {
+  const floats cell{2, 0, 0, 0.7F, 2, 0, -0.5F, 0.9F, 2};
+  formula::data all = data();
+  all.emplace("cell", shaped(cell, {3, 3}));
+  formula::reduce_options options{.where = "norm(wrap(q[i] - p[j], cell)) < 0.3"};
+  const result got = reduced("j", all, (options.method = "tree", options));
+  options.method = "direct";
+  EXPECT_TRUE(holds(got, reduced("j", all, options).values));
+}
+
 TEST_F(Near, KeepsTheNearestAndBreaksTiesByIndex) {
   for (floats* points : {&p, &q}) {
     for (float& x : *points) x = std::round(6 * x);

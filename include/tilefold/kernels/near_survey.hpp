@@ -20,9 +20,9 @@ struct survey {
   TILEFOLD_DEVICE TILEFOLD_INLINE static unsigned most_tiles(const gpu_tree& tree) {
     return 8 + tree.nodes_in(0) / 64;
   }
-  template <class Search>
+  template <class Space>
   TILEFOLD_DEVICE TILEFOLD_INLINE void vote(unsigned warp, const gpu_tree& tree,
-                                            const Search& search) const {
+                                            const tree_search<Space>& search) const {
     unsigned wanted = 0;
     TILEFOLD_ROLLED
     for (unsigned sample = lane_in_warp(); sample < samples; sample += warp_lanes) {
@@ -31,9 +31,17 @@ struct survey {
           static_cast<float>(sample * most_warps + (__brev(warp) >> 24U)) + 0.5F;
       wanted += search.count_wanted(among_all / (samples * most_warps));
     }
-    if (lane_in_warp() == 0 && wanted > 0)
+    unsigned votes = wanted;
+    if constexpr (Space::order != 0) {
+      // The samples came from the leaves on one side, and a direct visit takes half of all pairs.
+      const unsigned leaf = leaf_of(warp, tree);
+      const index_t on_side = Space::order > 0 ? tree.nodes_in(0) - leaf : leaf + 1;
+      votes = static_cast<unsigned>(ceil_div(2 * on_side * wanted, index_t{tree.nodes_in(0)}));
+      wanted = votes / 2;
+    }
+    if (lane_in_warp() == 0 && votes > 0)
       atomicAdd(static_cast<unsigned*>(tree.counters),
-                wanted > most_of_one ? warps * samples : wanted);
+                wanted > most_of_one ? warps * samples : votes);
   }
 };
 

@@ -107,14 +107,8 @@ class on_gpu final : public backend {
     return made;
   }
 
-  std::future<void> compile_ahead(const typed_call& job) const override {
-    if (job.is_idle()) return {};
-    return std::async(std::launch::async, [job, stream = gpu_.stream, device = current_device()] {
-      cudaSetDevice(device);
-      const execution_plan chosen = make_plan(job, true);
-      chosen.source = std::make_shared<generated>(generate_source(job, chosen));
-      launch(job, chosen, {.stream = stream, .scratch = {}, .dry = true, .compiles = true});
-    });
+  std::future<void> compile_ahead(const std::function<void()>& dry_run) const override {
+    return on_another_thread(dry_run);
   }
 
   state_sizes sizes_of(const typed_call& job) const override {
@@ -135,7 +129,8 @@ class on_gpu final : public backend {
   }
   launch_options options_for(const options& how) const {
     if (!how.scratch)
-      return {gpu_.stream, own_scratch(), how.dry, highest<index_t>(), how.tentative_share};
+      return {gpu_.stream,        own_scratch(),       how.dry,
+              highest<index_t>(), how.tentative_share, how.compiles};
     return {gpu_.stream, *how.scratch, how.dry, on_.memory.value_or(highest<index_t>()) / 2};
   }
   /// A caller that does not wait has no arrays in host memory.

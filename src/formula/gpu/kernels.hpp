@@ -45,6 +45,15 @@ inline int current_architecture() {
   return last.second;
 }
 
+/// With this thread's GPU.
+template <class Task>
+std::future<void> on_another_thread(Task task) {
+  return std::async(std::launch::async, [task, device = current_device()] {
+    cudaSetDevice(device);
+    task();
+  });
+}
+
 template <class... T>
 struct type_list {};
 
@@ -120,11 +129,7 @@ class formula_kernels {
   /// Compiles a kernel that a sequence will launch on another thread, if there are tasks.
   template <class Kernel, class Job>
   void expect() const {
-    if (tasks_ == nullptr) return;
-    tasks_->push_back(std::async(std::launch::async, [this, device = current_device()] {
-      cudaSetDevice(device);
-      entry<Kernel, Job>();
-    }));
+    if (tasks_ != nullptr) tasks_->push_back(on_another_thread([this] { entry<Kernel, Job>(); }));
   }
 
  private:

@@ -363,6 +363,18 @@ void expect_second_kernel(const typed_call& job, const job_sizes& sizes,
     launcher.expect<each_kernel, clear_words<flagged_word>>();
 }
 
+/// A sequence waits for each kernel that it plans with. So this compiles those of the visit to all
+/// pairs, while another thread waits for the tree's.
+void compile_direct(const typed_call& job, execution_plan chosen, const launch_options& options) {
+  chosen.near = nullptr;
+  formula_launcher launcher(options.stream, {}, true,
+                            formula_kernels(*chosen.source, job.batches > 1), job.batches);
+  launcher.limit_partials(options.most_partial_bytes);
+  std::vector<std::future<void>> compiling;
+  launcher.compile_ahead_in(&compiling);
+  launcher.run_sequence([&] { return job_maker(job, chosen, {}, {}).run(launcher); });
+}
+
 /// Returns the job's arguments, after the passes that put in scratch what all batches read from
 /// there: the arguments that a kernel's parameters cannot hold, and what is hoisted for each j.
 arguments store_arguments(formula_launcher& launcher, const typed_call& job,
@@ -417,6 +429,8 @@ plan launch(const typed_call& job, const execution_plan& chosen, const launch_op
   launcher.limit_partials(options.most_partial_bytes);
   std::vector<std::future<void>> compiling;
   const bool is_first = (options.compiles || !options.dry) && !std::exchange(source.has_run, true);
+  if (is_first && chosen.near && job.method != method_kind::tree)
+    compiling.push_back(on_another_thread([&] { compile_direct(job, chosen, options); }));
   return launcher.run_sequence([&] {
     launcher.compile_ahead_in(is_first && launcher.dry() ? &compiling : nullptr);
     if (is_first) expect_second_kernel(job, source.sizes, launcher);

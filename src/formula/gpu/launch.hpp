@@ -13,7 +13,6 @@ struct launch_options {
   index_t most_partial_bytes = highest<index_t>();
   /// See `backend::options`.
   std::optional<double> tentative_share = {};
-  /// Whether a dry run compiles every kernel, and not just those that the plan describes.
   bool compiles = false;
 };
 

@@ -66,6 +66,8 @@ class backend {
     /// If set, a GPU runs a plan's tree only if that visits at most this share of the pairs.
     /// Otherwise it gives an empty plan, and no results.
     std::optional<double> tentative_share = {};
+    /// Whether a dry run compiles every kernel, and not just those that the plan describes.
+    bool compiles = false;
   };
 
   virtual ~backend() = default;
@@ -83,8 +85,10 @@ class backend {
 
   virtual plan run(typed_call& job, const execution_plan& chosen, const options& how) const = 0;
   virtual plan run(fourier_call& sum, const options& how) const = 0;
-  /// Starts to compile what a job will need, if anything. Its own run reports any error.
-  virtual std::future<void> compile_ahead(const typed_call&) const { return {}; }
+  /// Starts `dry_run` on another thread, if that would compile kernels. It can report no error.
+  virtual std::future<void> compile_ahead(const std::function<void()>& /*dry_run*/) const {
+    return {};
+  }
   /// Of a row of a reduction or a scan.
   virtual state_sizes sizes_of(const typed_call& job) const = 0;
   virtual void advance(const typed_call& job, const carry& step) const = 0;

@@ -15,6 +15,10 @@ result list_of(index_t size, const char* name, const formula::output& to, bool i
   return out;
 }
 
+void sum_counts(const formula::executor& on, const named_array& offsets) {
+  formula::scan(on, "counts[j]", {{"counts", array(offsets)}}, array(offsets), {.exclusive = true});
+}
+
 /// Leaves the offsets where they are, and returns the last.
 index_t count_rows(const formula::executor& on, const call& given, const program& counting,
                    const named_array& offsets, const backend& device) {
@@ -29,7 +33,7 @@ index_t count_rows(const formula::executor& on, const call& given, const program
   const named_array last("offsets", array(offsets.first<index_t>() + rows, {1}));
   run_program(waiting, given, array(offsets.first<index_t>(), {rows}));
   device.clear(last);
-  formula::scan(on, "counts[j]", {{"counts", array(offsets)}}, array(offsets), {.exclusive = true});
+  sum_counts(on, offsets);
   buffer storage;
   return *on_host(last, device, storage).first<index_t>();
 }
@@ -67,12 +71,21 @@ plan run_pairs(const formula::executor& on, const call& given, const formula::ou
       typed_call fill = imagined_fill();
       return execute(fill, chosen, device.get(), on);
     }
-    const std::future<void> compiling =
-        chosen || !device->is_gpu() ? std::future<void>() : device->compile_ahead(imagined_fill());
+    std::vector<std::future<void>> compiling;
+    if (!chosen) {
+      compiling.push_back(device->compile_ahead([&] {
+        typed_call fill = imagined_fill();
+        device->run(fill, make_plan(fill, true), {.dry = true, .compiles = true});
+      }));
+      compiling.push_back(device->compile_ahead([&] {
+        formula::executor dry(std::get<gpu>(on.on));
+        dry.plans_only = true;
+        sum_counts(dry, offsets);
+      }));
+    }
     const index_t total = count_rows(on, given, counting, offsets, *device);
     typed_call fill = fill_of(count, offsets, list_of(total, "j", to, false));
     check_overlaps(fill);
-    if (compiling.valid()) compiling.wait();
     return execute(fill, chosen, device.get(), on);
   });
 }
