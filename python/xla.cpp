@@ -15,8 +15,8 @@ namespace ffi = xla::ffi;
 formula::array array_of(const ffi::AnyBuffer& buffer) {
   using enum ffi::DataType;
   /// In the order of `formula::type`.
-  constexpr ffi::DataType types[] = {PRED, S8,  S16, S32, S64, U8,  U16,
-                                     U32,  U64, F32, F64, C64, C128};
+  constexpr ffi::DataType types[] = {PRED, S8,  S16,  S32, S64, U8,  U16, U32,
+                                     U64,  F16, BF16, F32, F64, C64, C128};
   formula::array items;
   items.data = buffer.untyped_data();
   items.dtype = static_cast<formula::type>(std::ranges::find(types, buffer.element_type()) - types);

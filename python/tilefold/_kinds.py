@@ -18,6 +18,8 @@ Placed: TypeAlias = tuple[Array, int | None]  # with its GPU, if it is on one
 PER_THREAD_STREAM = 2  # cudaStreamPerThread
 DLPACK_CUDA = 2
 DTYPES = set(_core.dtypes)
+HALF_FLOATS = ("float16", "bfloat16")
+_NO_BFLOAT16 = "NumPy cannot take a bfloat16 result. Ask for float16 or float32"
 
 
 def dtype_name(dtype: object) -> str:
@@ -62,7 +64,7 @@ class Kind:
             return
         if dtype_name(dtype) not in DTYPES:
             raise TypeError(
-                f"its dtype is {dtype}; formulas take float32, float64, integers, bool, complex"
+                f"its dtype is {dtype}; formulas take reals of 16 to 64 bits, integers, bool, complex"
             )
         self._dtypes.add(dtype)
 
@@ -74,6 +76,9 @@ class Kind:
         """The same numbers, with no gradient."""
         return value
 
+    def cast(self, array: Array, dtype: str) -> Array:
+        return array.astype(dtype, copy=False)
+
     def as_input(self, value: Any) -> Placed:
         if type(value) is not np.ndarray:
             _check_plain(value)
@@ -81,7 +86,8 @@ class Kind:
         if not self.is_lendable(array):
             array = array.astype(array.dtype.newbyteorder("="))
         self.check_dtype(array.dtype)
-        return array, None
+        # ml_dtypes adds bfloat16, which NumPy cannot lend.
+        return array.astype(np.float32) if array.dtype.kind == "V" else array, None
 
     def as_output(self, value: Any) -> Placed:
         if not isinstance(value, np.ndarray) or np.ma.isMaskedArray(value):
@@ -94,6 +100,8 @@ class Kind:
         if not self.is_lendable(value):
             raise ValueError("its elements must be aligned, and in this machine's byte order")
         self.check_dtype(value.dtype)
+        if value.dtype.kind == "V":
+            raise TypeError(_NO_BFLOAT16)
         return value, None
 
     @staticmethod
@@ -117,13 +125,16 @@ class Kind:
         return array.__dlpack__(max_version=(1, 0))
 
     def empty(self, shape: list[int], dtype: str, like: Array) -> Array:
+        if dtype == "bfloat16":
+            raise TypeError(_NO_BFLOAT16)
         return np.empty(shape, dtype)
 
     def finished(self, result: Array, shape: list[int]) -> Array:
         return result if shape else result[()]
 
     def to_host(self, array: Array) -> Array:
-        return np.asarray(array)
+        """It is float32 if the array is bfloat16."""
+        return NUMPY.as_input(np.asarray(array))[0]
 
     def from_host(self, array: Array, like: Array) -> Array:
         return array
@@ -179,6 +190,9 @@ class Torch(Kind):
     def detached(self, value: Any) -> Any:
         return value.detach()
 
+    def cast(self, array: Array, dtype: str) -> Array:
+        return array.to(self._by_name[dtype])
+
     def as_input(self, value: Any) -> Placed:
         if value.dtype not in self._dtypes:
             self.check_dtype(value.dtype)
@@ -226,7 +240,7 @@ class Torch(Kind):
         return result
 
     def to_host(self, array: Array) -> Array:
-        return array.numpy(force=True)
+        return (array.float() if array.dtype is self.library.bfloat16 else array).numpy(force=True)
 
     def from_host(self, array: Array, like: Array) -> Array:
         return self.library.as_tensor(array, device=like.device)

@@ -12,7 +12,17 @@ import numpy as np
 
 from . import _core, _fft, _machine, _options, _setting
 from ._job import Call, Job
-from ._kinds import BY_LIBRARY, BY_TYPE, NUMPY, Array, Kind, kind_of, release_caches
+from ._kinds import (
+    BY_LIBRARY,
+    BY_TYPE,
+    HALF_FLOATS,
+    NUMPY,
+    Array,
+    Kind,
+    dtype_name,
+    kind_of,
+    release_caches,
+)
 
 # Its name in the data, or its place among the extras, or None for an output. Then its kind, the
 # array, and its GPU if it is on one.
@@ -218,6 +228,10 @@ def _traced(
             f"a call with {'comm' if setting.ranks else 'memory'}= has no gradients, and cannot be "
             f"used while {kind.name} records them, maps or compiles. Detach its arrays"
         )
+    if (asked := "".join(call.option("dtype"))) in HALF_FLOATS:
+        # The framework rounds, so that derivatives start from the float32 results.
+        whole = _traced(call.but(dtype=("float32",)), data, extras, out, kind, key, like)
+        return [kind.cast(x, asked) if dtype_name(x.dtype) == "float32" else x for x in whole]
     tracer = _tracer(kind.tracer)
     own = type(like)
     _as_array(call, key, like)

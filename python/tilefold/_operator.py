@@ -41,7 +41,7 @@ class Matrix(NamedTuple):
         vector = "x"
         while vector in given or any(vector in word for word in call.words()):
             vector += "_"
-        is_narrowed = call.option("dtype") == ("float32",)
+        is_narrowed = output.dtype == "float32" and bool(call.option("dtype"))
         cast = "float32" if is_narrowed else "float64" if output.dtype == "int64" else ""
         # The formula has parsed alone, so brackets hold all of it.
         times = call.but(formulas=(f"{cast}({options['formula']}) * {vector}[j]",))

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _core
 from ._job import Call
-from ._kinds import DTYPES, NUMPY, Array, dtype_name, kind_of
+from ._kinds import DTYPES, HALF_FLOATS, NUMPY, Array, dtype_name, kind_of
 
 
 class Option(NamedTuple):
@@ -234,10 +234,8 @@ def _dtype(name: str, value: Any) -> list[str]:
         own = np.dtype(value).name
     except TypeError:
         own = dtype_name(value)
-    if own not in ("float32", "float64", "int64", "complex64", "complex128"):
-        raise TypeError(
-            f"{name} must be float32, float64, int64, complex64 or complex128, but is {own}"
-        )
+    if own not in (*HALF_FLOATS, "float32", "float64", "int64", "complex64", "complex128"):
+        raise TypeError(f"{name} must be a real or complex type, or int64, but is {own}")
     return [own]
 
 

@@ -102,11 +102,10 @@ def scope(like: Array, is_traced: bool) -> Any:
     kind: Any = kind_of(like)
     if kind.name == "JAX":
         return contextlib.nullcontext() if is_traced else kind._at_once()
+    if kind.name == "PyTorch":  # which would round the preconditioner's products to 16 bits
+        return kind.library.autocast(like.device.type, enabled=False)
     return like.device if kind.name == "CuPy" else np.errstate(all="ignore")
 
 
 def cast(array: Array, dtype: str) -> Array:
-    kind = kind_of(array)
-    if kind.name == "PyTorch":
-        return array.to(getattr(kind.library, dtype))
-    return array.astype(dtype, copy=False)
+    return kind_of(array).cast(array, dtype)

@@ -14,7 +14,8 @@ endforeach()
 join_sources(source source.cpp gpu/cache.cpp gpu/result_source.cpp gpu/source.cpp gpu/space_source.cpp gpu/writer.cpp)
 join_sources(interpreter interpreter.cpp cpu/backend.cpp cpu/copy.cpp cpu/pairs.cpp cpu/prefetcher.cpp cpu/stage.cpp cpu/tabulate.cpp cpu/walker.cpp)
 join_sources(near near.cpp cpu/list_near.cpp cpu/near_pairs.cpp cpu/reduce_near.cpp)
-add_library(formula_host OBJECT ${front} ${source} ${interpreter} ${near} cpu/fourier.cpp cpu/keep_many.cpp cpu/reduce.cpp cpu/reduce_weighted.cpp cpu/scan.cpp cpu/scatter.cpp cpu/steps.cpp)
+join_sources(products products.cpp cpu/fold_weights.cpp cpu/panels.cpp)
+add_library(formula_host OBJECT ${front} ${source} ${interpreter} ${near} ${products} cpu/fourier.cpp cpu/keep_many.cpp cpu/reduce.cpp cpu/reduce_weighted.cpp cpu/scan.cpp cpu/scatter.cpp cpu/steps.cpp)
 target_link_libraries(formula_host PUBLIC tilefold tilefold::fftw)
 target_include_directories(formula_host PUBLIC .)
 # GCC would make SIMD loops scalar by jamming them, and turn their copies into moves of 16 bytes. Where it
@@ -43,7 +44,7 @@ if(NOT with_cuda OR CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12.8)
 endif()
 
 find_package(CUDAToolkit REQUIRED)
-file(GLOB headers CONFIGURE_DEPENDS gpu/device/*.hpp ir/arithmetic.hpp ir/bin_sums.hpp ir/lattice.hpp ir/softmax.hpp ir/weighted.hpp
+file(GLOB headers CONFIGURE_DEPENDS gpu/device/*.hpp ir/arithmetic.hpp ir/bin_sums.hpp ir/half_copy.hpp ir/lattice.hpp ir/softmax.hpp ir/weighted.hpp
      ${PROJECT_SOURCE_DIR}/include/tilefold/block/*.hpp
      ${PROJECT_SOURCE_DIR}/include/tilefold/core/*.hpp ${PROJECT_SOURCE_DIR}/include/tilefold/kernels/*.hpp)
 add_custom_command(OUTPUT embedded.cpp DEPENDS embed.cmake ${headers} VERBATIM

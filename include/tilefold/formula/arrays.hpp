@@ -12,8 +12,13 @@
 #include <variant>
 #include <vector>
 
+#include "../core/half_floats.hpp"
 #include "../core/vec.hpp"
 #include "../core/view.hpp"
+
+// CUDA's reals of 16 bits.
+struct __half;         // NOLINT(bugprone-reserved-identifier)
+struct __nv_bfloat16;  // NOLINT(bugprone-reserved-identifier)
 
 namespace tilefold {
 namespace formula {
@@ -28,6 +33,8 @@ enum class type : unsigned char {
   uint16,
   uint32,
   uint64,
+  float16,
+  bfloat16,
   float32,
   float64,
   complex64,
@@ -39,7 +46,9 @@ enum class type : unsigned char {
 namespace detail {
 
 template <class T>
-concept formula_scalar = number<T> || one_of<T, std::complex<float>, std::complex<double>>;
+concept formula_scalar =
+    number<T> || half_float<T> ||
+    one_of<T, __half, __nv_bfloat16, std::complex<float>, std::complex<double>>;
 template <class T>
 concept formula_element = formula_scalar<scalar_of<plain<T>>>;
 
@@ -52,6 +61,8 @@ constexpr formula::type type_of() {
     constexpr formula::type by_size[2][4] = {{uint8, uint16, uint32, uint64},
                                              {int8, int16, int32, int64}};
     return by_size[std::is_signed_v<T>][sizeof(T) == 8 ? 3 : sizeof(T) / 2];
+  } else if constexpr (sizeof(T) == 2) {
+    return one_of<T, tilefold::float16, __half> ? float16 : bfloat16;
   } else if constexpr (real<T>) {
     return same<T, float> ? float32 : float64;
   } else {

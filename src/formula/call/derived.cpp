@@ -184,7 +184,7 @@ class program_deriver {
   void add_output(int slot) {
     const program::slot like = made_.slots[slot];
     const std::vector<named_array>& shares = shares_[slot];
-    const bool is_own = shares.size() == 1 && shares[0].dtype == like.items.dtype &&
+    const bool is_own = shares.size() == 1 && shares[0].dtype == widened(like.items.dtype) &&
                         std::ranges::count(made_.inputs, shares[0].slot) +
                                 std::ranges::count(made_.outputs, shares[0].slot) ==
                             0;

@@ -23,13 +23,13 @@ struct fourier_call {
     return snap_to_dft(*when, snapped).suits_fft(rates->count);
   }
 
-  /// Calls `f(items, converts)`, where `converts` says that the input must first become float64.
+  /// Calls `f(items, wanted)`, with the type that the input must have or first become.
   template <class F>
   void for_each_input(const F& f) {
-    f(values, !is_real(facts_of(values.dtype).computes_in));
+    f(values, is_real(facts_of(values.dtype).computes_in) ? widened(values.dtype) : type::float64);
     for (axis* one : {&times, &frequencies}) {
       if (auto* const given = std::get_if<named_array>(one))
-        f(*given, given->bytes() != bytes_of<double>);
+        f(*given, given->bytes() == bytes_of<double> ? given->dtype : type::float64);
     }
   }
 

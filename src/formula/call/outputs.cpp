@@ -3,7 +3,6 @@
 #include "typed_call.hpp"
 
 namespace tilefold::detail::engine {
-namespace {
 
 void check_layout(const named_array& to, std::size_t outer_axes, index_t scalars) {
   if (scalars > 1 && to.strides.back() != 1) {
@@ -27,6 +26,8 @@ void check_layout(const named_array& to, std::size_t outer_axes, index_t scalars
     spanned += stride * (extent - 1);
   }
 }
+
+namespace {
 
 /// Whether each result of a scan takes the very place of the one element of `source` that it reads.
 bool is_in_place(const typed_call& job, int source) {

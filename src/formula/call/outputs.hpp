@@ -31,6 +31,10 @@ struct output_form {
 std::vector<named_array> outputs_from(const formula::output& to, std::span<const output_form> forms,
                                       bool dry);
 
+/// Throws unless an output that is not empty has room for a result of so many neighbouring
+/// `scalars` at each place along its first axes.
+void check_layout(const named_array& to, std::size_t outer_axes, index_t scalars);
+
 /// Checks the shown type and shape, for which a dense array may be flatter, and views it in the
 /// form.
 named_array in_form(named_array given, const output_form& form);

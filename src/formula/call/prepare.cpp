@@ -39,10 +39,9 @@ std::vector<fold_kind> folds_of(const call_options& options) {
 /// The type of a formula's terms: the one that was asked for, or else that of its outputs of reals.
 std::optional<type> term_type_for(std::optional<type> dtype, std::span<const array> outputs,
                                   std::span<const fold_kind> folds, std::size_t formula) {
-  if (dtype && *dtype != type::int64 && *dtype < type::float32)
-    refuse("dtype must be float32, float64, int64, complex64 or complex128, but is ",
-           facts_of(*dtype).name);
-  if (dtype) return dtype;
+  if (dtype && *dtype != type::int64 && *dtype < type::float16)
+    refuse("dtype must be a real or complex type, or int64, but is ", facts_of(*dtype).name);
+  if (dtype) return widened(*dtype);
   outputs = outputs.subspan(lesser(formula * folds.size(), outputs.size()));
   std::optional<type> found;
   for (std::size_t k = 0; k < lesser(folds.size(), outputs.size()); ++k) {

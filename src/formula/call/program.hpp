@@ -47,7 +47,7 @@ struct program {
   /// The slot of one of the call's arrays.
   named_array add_input(const named_array& items, int batch_axes) {
     const named_array own = add_slot(items.as_reals(), batch_axes > 0);
-    slots.back().shown = {items.dtype, items.shape};
+    slots.back().shown = {widened(items.dtype), items.shape};
     slots.back().batch_axes = batch_axes;
     inputs.push_back(own.slot);
     return own;

@@ -1,6 +1,7 @@
 #include "typed_call.hpp"
 
 #include "../passes/canonical.hpp"
+#include "../passes/contractions.hpp"
 #include "../passes/lowering.hpp"
 #include "blocks.hpp"
 
@@ -59,6 +60,23 @@ void move_weight_to_score(typed_call& job) {
   job.score = nodes.apply(op::add, {job.score, nodes.apply(op::log, {weight})});
 }
 
+/// The sum of `where(mask, x, 0)` is that of x under the mask, which leaves a long x bare for a
+/// matrix product. Gradients have that form.
+void move_mask_to_where(typed_call& job) {
+  if (job.operation != call_kind::reduce || job.results.size() > 1 ||
+      job.results[0].fold != fold_kind::sum)
+    return;
+  for (node term = job.nodes[job.term]; term.is(op::where) && term.width >= long_width;
+       term = job.nodes[job.term]) {
+    const std::vector<id>& on = term.operands;
+    if (job.nodes[on[0]].width > 0 || job.nodes[on[1]].width == 0 ||
+        !job.nodes.is_constant(on[2], 0))
+      return;
+    job.where = job.nodes.both(job.where, on[0]);
+    job.term = on[1];
+  }
+}
+
 }  // namespace
 
 void settle(typed_call& job) {
@@ -94,6 +112,7 @@ typed_call lowered(typed_call job) {
     job.columns = lesser<index_t>(job.columns, 1);
   }
   if (job.score != no_node && job.weight != no_node) move_weight_to_score(job);
+  move_mask_to_where(job);
   const std::vector compared{job.where, job.key, job.gives_indices() ? job.term : no_node};
   job.rewrite([&](std::span<id> roots) {
     return pruned(lowered(job.nodes, roots, compared, only_i), roots);

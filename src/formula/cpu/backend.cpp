@@ -108,7 +108,7 @@ class on_cpu final : public backend {
     });
   }
   plan run(fourier_call& sum, const options& how) const override {
-    sum.for_each_input([&](const named_array& items, bool) { check_readable(items, how); });
+    sum.for_each_input([&](const named_array& items, type) { check_readable(items, how); });
     check_readable(sum.output, how);
     if (sum.output.size() == 0) return {.executor = "cpu"};
     plan chosen = with_threads(
@@ -118,6 +118,7 @@ class on_cpu final : public backend {
       chosen.scratch_bytes += 2 * sum.values.size() * sum.output.bytes();
     return chosen;
   }
+  void run(const half_copy& step, index_t count) const override { run_each(options_, step, count); }
   state_sizes sizes_of(const typed_call& job) const override {
     return job.operation == call_kind::scan ? scan_sizes(job) : reduction_sizes(job);
   }

@@ -18,7 +18,7 @@ std::optional<plan> list_near_on_cpu(const typed_call& job, const execution_plan
                                      range rows, range columns, const cpu_options& options);
 plan scan_on_cpu(const typed_call& job, const cpu_schedule& schedule,
                  std::span<const index_t> offsets, const cpu_options& options);
-plan tabulate_on_cpu(const typed_call& job, lane_order way, const cpu_options& options);
+plan tabulate_on_cpu(const typed_call& job, const lane_order& way, const cpu_options& options);
 plan pairs_on_cpu(const typed_call& job, const execution_plan& chosen, const cpu_options& options);
 plan scatter_on_cpu(const typed_call& job, const execution_plan& chosen,
                     const cpu_options& options);

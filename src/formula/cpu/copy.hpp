@@ -34,11 +34,11 @@ struct tile_strides {
   index_t outer, own, component;
 
   /// Of what lies `down` apart along i and `along` apart along j.
-  static tile_strides of(lane_order way, index_t down, index_t along, index_t component) {
+  static tile_strides of(const lane_order& way, index_t down, index_t along, index_t component) {
     return way.runs_down ? tile_strides{along, down, component}
                          : tile_strides{down, along, component};
   }
-  static tile_strides of(lane_order way, const result& out, int components) {
+  static tile_strides of(const lane_order& way, const result& out, int components) {
     return of(way, out.row_stride * components, out.column_stride * components, 1);
   }
   index_t offset_of(const strip& run) const { return run.outer * outer + run.first * own; }

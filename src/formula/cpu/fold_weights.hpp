@@ -1,60 +1,32 @@
-// Sums a number for each pair, times a vector of weights for each column. Rows have a lane each, so
-// this is a small matrix product.
+// Sums a number for each pair, times a vector for each column. Rows have a lane each, so this is a
+// matrix product.
 #pragma once
 
-#include <cstring>
-
-#include "fold_down.hpp"
+#include "lanes.hpp"
 
 namespace tilefold::detail::engine {
 
-/// A tile of numbers whose columns each take `rows` lanes, and each column's weights.
-template <class T>
+/// A tile whose columns each take `rows` lanes.
 struct weighted_tile {
-  const T* numbers;
-  int rows, columns;
-  const T* weights;
-  index_t plane;  // from a component of the weights to the next
-
-  /// Adds the products of some components, from `c` on. Each has `blocks` of the `sums`.
-  template <int Components, int Bytes>
-  void add(int c, lane_states<sum<T>>* sums, index_t blocks) const {
-    using values [[gnu::vector_size(Bytes)]] = T;
-    constexpr int width = Bytes / sizeof(T), registers = simd_step / width;
-    for (int top = 0; top < rows; top += simd_step) {
-      values own[Components][registers] = {};
-      for (int j = 0; j < columns; ++j) {
-        repeat<registers>([&](int r) {
-          values x;
-          std::memcpy(&x, numbers + (j * rows + top + r * width), sizeof x);
-          repeat<Components>([&](int m) { own[m][r] += x * weights[(c + m) * plane + j]; });
-        });
-      }
-      repeat<Components>([&](int m) {
-        T products[simd_step];
-        repeat<registers>([&](int r) { std::memcpy(products + r * width, &own[m][r], Bytes); });
-        sums[(c + m) * blocks + top / simd_step].add({products, nullptr, nullptr}, 0);
-      });
-    }
-  }
+  int rows, columns, components;
+  lanes numbers;
+  const flag* present;  // null where every pair is
+  lanes vectors;        // with a lane for each column
+  lanes origins;        // if there are any, a lane for each row, to take from each vector
+  bool negates;
 };
 
+/// The running sums of some rows, with a lane each.
 template <class T>
-void add_weighted_columns(const weighted_tile<T>& all, int components, lane_states<sum<T>>* sums,
-                          index_t blocks) {
-  with_registers([&]<int Bytes>(register_bytes<Bytes>) {
-    constexpr int together = 8 * Bytes / bytes_of<T[simd_step]>;  // which fill 8 registers
-    for (int j = 0; j < all.columns; j += weighted_columns) {
-      const weighted_tile<T> some{all.numbers + j * all.rows, all.rows,
-                                  lesser(all.columns - j, weighted_columns), all.weights + j,
-                                  all.plane};
-      int c = 0;
-      for (; c + together <= components; c += together)
-        some.template add<together, Bytes>(c, sums, blocks);
-      for (; c + 2 <= components; c += 2) some.template add<2, Bytes>(c, sums, blocks);
-      if (c < components) some.template add<1, Bytes>(c, sums, blocks);
-    }
-  });
-}
+struct weighted_sums {
+  T* totals;
+  index_t plane;  // from a component to the next
+  /// Of a softmax, whose scores the tile's numbers then are: see `softmax_mean`.
+  T *shifts = nullptr, *weights = nullptr;
+};
+
+/// For float and double.
+template <class T>
+void add_weighted_columns(const weighted_tile& tile, const weighted_sums<T>& to);
 
 }  // namespace tilefold::detail::engine

@@ -36,11 +36,15 @@ plan run_job(const Job& job, const cpu_options& options, const caller* from) {
 
 plan fourier_on_cpu(fourier_call& sum, const cpu_options& options, const caller* from) {
   std::list<std::vector<double>> copies;
+  std::vector<float> singles;  // only the values can become those
   index_t copied_bytes = 0;
-  sum.for_each_input([&](named_array& items, bool converts) {
-    if (!converts) return;
-    copied_bytes += items.size() * bytes_of<double>;
-    if (!options.dry) items = {items.name, copies.emplace_back(copy_as<double>(items))};
+  sum.for_each_input([&](named_array& items, type wanted) {
+    if (items.dtype == wanted) return;
+    copied_bytes += items.size() * facts_of(wanted).bytes;
+    if (options.dry) return;
+    items = {items.name, wanted == type::float32
+                             ? array(singles = copy_as<float>(items))
+                             : array(copies.emplace_back(copy_as<double>(items)))};
   });
   plan chosen = sum.with_job([&](const auto& job) { return run_job(job, options, from); });
   chosen.scratch_bytes += copied_bytes;

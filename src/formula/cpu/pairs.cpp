@@ -25,7 +25,7 @@ void list_lanes(const flag* passes, const strip& run, range& room, index_t* list
 
 /// Where the data has changed since the count, a row is cut short or ends in -1.
 plan pairs_on_cpu(const typed_call& job, const execution_plan& chosen, const cpu_options& options) {
-  const lane_order way = std::get<cpu_schedule>(chosen.schedule).way;
+  const lane_order& way = std::get<cpu_schedule>(chosen.schedule).way;
   const visited_blocks blocks(job);
   const int most_threads = threads_for_terms(job.rows, job.columns, options);
   const index_t each = clamp<index_t>(job.rows / most_threads, 1, listed_rows);

@@ -1,6 +1,5 @@
 // Cuts a reduction into tasks, which walk tiles into a reducer for each fold.
 #include "../call/blocks.hpp"
-#include "../ir/softmax.hpp"
 #include "reducer_of.hpp"
 #include "screened.hpp"
 
@@ -28,6 +27,13 @@ std::unique_ptr<reducer> reducer_for(const typed_call& job, const result& out) {
 index_t rows_in_task(range columns) {
   constexpr index_t sharing_rows = 64;  // among which the cost of what depends on j alone is small
   return greater(task_terms / (columns.end - columns.begin + 1), sharing_rows);
+}
+
+/// As many as leave a few threads some work.
+index_t product_task_rows(const typed_call& job) {
+  constexpr index_t some_tasks = 16;
+  const index_t windows = ceil_div(greater<index_t>(job.columns, 1), most_lanes);
+  return round_up(ceil_div(job.rows, ceil_div(some_tasks, lesser(windows, some_tasks))), 64);
 }
 
 /// Blocks of a segment's rows are tasks. A segment with many sources is split like a call of its
@@ -74,11 +80,11 @@ const index_t* first_from(const index_t* next, const index_t* end, index_t least
 
 /// The columns that a part of a split row is a multiple of. Each part starts afresh, which costs a
 /// fold that selects the most, so that has longer parts where rows are many.
-index_t part_unit(const typed_call& job, int length) {
+index_t part_unit(const typed_call& job, int length, bool multiplies) {
   if (job.keep > few_kept) return round_up(index_t{256} * job.keep, length);
   const bool selects = job.keep > 0 || has(job.results[0].fold, gives_index);
   return selects && job.segments.empty() && !job.offsets
-             ? length * clamp<index_t>(job.rows / 512, 1, 16)
+             ? length * clamp<index_t>(job.rows / (multiplies ? 32 : 512), 1, 16)
              : length;
 }
 
@@ -131,17 +137,17 @@ plan reduce_on_cpu(const typed_call& job, const execution_plan& planned,
             reduce_near_on_cpu(job, planned, {0, job.rows}, {0, job.columns}, options))
       return *by_tree;
   }
-  const auto [way, value, partner, weights, shares_columns, ignores_rows, screens] =
+  const auto& [way, value, partner, vectors, shares_columns, ignores_rows, screens] =
       std::get<cpu_schedule>(planned.schedule);
-  const auto reducers = reducers_for(job, job.carried.has_value());
+  const bool multiplies = vectors || !way.contractions.empty();
+  const auto reducers = reducers_for(job, job.carried.has_value() || multiplies);
   const bool is_flat = ignores_rows && std::ranges::all_of(reducers, &reducer::adds_rows);
-  std::vector<walker> walkers =
-      walkers_for(job, {value, job.where, partner}, is_flat ? offsets.first(0) : offsets, way,
-                  options.threads, weights);
+  std::vector<walker> walkers = walkers_for(
+      job, {value, job.where, partner}, is_flat ? offsets.first(0) : offsets, way, options.threads,
+      vectors ? vectors->of_j : no_node, vectors ? vectors->of_i : no_node);
   const int length = walkers[0].length();
-  const int window = walkers[0].window();
   // A matrix product sums a tile's columns before they join a lane's chain, so its runs are longer.
-  const index_t run = weights == no_node ? lane_run : lane_run * length / window / 2;
+  const index_t run = vectors ? 2 * lane_run * weighted_columns : lane_run;
   index_t state_bytes = 0;
   for (const auto& fold : reducers) {
     state_bytes += fold->state_bytes();
@@ -149,7 +155,9 @@ plan reduce_on_cpu(const typed_call& job, const execution_plan& planned,
   }
   // A tile touches little of a long list, so more rows can share what depends on j alone.
   const index_t touched_bytes = job.keep > few_kept ? state_bytes / 16 : state_bytes;
-  const int most_rows = way.runs_down || is_flat
+  // Matrix products turn each column's vectors once for all the rows of a task.
+  const int most_rows = multiplies ? (vectors ? 256 : 512)
+                        : way.runs_down || is_flat
                             ? greater(power_of_two_below(262144 / state_bytes, 4096), simd_step)
                             : task_rows_for(touched_bytes);
 
@@ -167,14 +175,21 @@ plan reduce_on_cpu(const typed_call& job, const execution_plan& planned,
     };
     const index_t* next_cut = is_flat ? &offsets[rows.begin + 1] : nullptr;
     const auto add = [&](strips layout, int count) {
+      const flag* const present = job.where == no_node ? nullptr : tiles(job.where).of<flag>();
+      if (vectors) {
+        lanes of_j = tiles.outer()[vectors->of_j];
+        of_j.data += index_t{layout[0].outer_lane} * lane_bytes(job.term_kind());
+        return reducers[0]->add_product(
+            thread, layout[0].first - rows.begin,
+            {layout[0].count, static_cast<int>(layout.size()), job.components(), tiles(value),
+             present, of_j, vectors->of_i == no_node ? lanes{} : tiles.own()[vectors->of_i],
+             vectors->negates});
+      }
       const bool weighs_column = way.runs_down && layout.size() == 1 && job.weight != no_node;
-      const lanes partners = weights != no_node   ? tiles.outer()[weights]
-                             : weighs_column      ? tiles.inner()[partner]
+      const lanes partners = weighs_column        ? tiles.inner()[partner]
                              : partner != no_node ? tiles(partner)
                                                   : lanes{};
-      const tile_terms terms{tiles(value), partners,
-                             job.where == no_node ? nullptr : tiles(job.where).of<flag>(), count,
-                             tiles.ahead()};
+      const tile_terms terms{tiles(value), partners, present, count, tiles.ahead()};
       if (screens)
         return screen(tiles.inner(), terms, layout, rows.begin, own_limits, std::ref(add_terms));
       if (!is_flat) return add_terms(layout, terms);
@@ -199,8 +214,12 @@ plan reduce_on_cpu(const typed_call& job, const execution_plan& planned,
     for (const auto& fold : reducers) fold->end(thread, rows, part);
   };
   const auto run_blocks = [&](const task_shape& shape) {
-    const block_tasks tasks(shape, most_rows,
-                            static_cast<int>(way.runs_down ? run : part_unit(job, length)));
+    index_t unit = way.runs_down ? run : part_unit(job, length, multiplies);
+    if (vectors) {  // whose parts each leave a long state
+      const index_t parts = ceil_div(enough_tasks / 4, ceil_div(job.rows, shape.task_rows));
+      unit *= clamp<index_t>(job.columns / (parts * unit), 1, 1 << 16);
+    }
+    const block_tasks tasks(shape, most_rows, static_cast<int>(unit));
     const char* const name = way.runs_down              ? "across"
                              : job.columns > length / 2 ? "tiles"
                                                         : "packed";
@@ -219,8 +238,9 @@ plan reduce_on_cpu(const typed_call& job, const execution_plan& planned,
   const range columns{0, job.columns};
   if (planned.items == domain::all_pairs) {
     const bool are_apart = !way.runs_down && way.abreast == 1 && !shares_columns;
-    const int unit = weights != no_node ? window : way.runs_down ? length : 1;
-    const index_t task_rows = are_apart
+    const int unit = way.runs_down ? length : 1;
+    const index_t task_rows = multiplies ? lesser<index_t>(product_task_rows(job), most_rows)
+                              : are_apart
                                   ? ceil_div(task_terms, job.columns + 1)  // one stretch of memory
                                   : round_up(rows_in_task(columns), unit);
     return run_blocks({{0, job.rows}, columns, task_rows, 0});

@@ -5,6 +5,7 @@
 
 #include "calls.hpp"
 #include "fold_along.hpp"
+#include "fold_weights.hpp"
 
 namespace tilefold::detail::engine {
 
@@ -15,9 +16,8 @@ inline constexpr auto all_present = [] {
 }();
 
 /// `present` is null where every term is. The `partners` of the values are their weights, a
-/// softmax's scores, or what a sum multiplies them by, if there is any. Where a sum's lanes run
-/// down, they are the outer stage's, with a lane for each column. Weights that are the same in a
-/// whole column may be one block.
+/// softmax's scores, or what a sum multiplies them by, if there is any. Weights that are the same
+/// in a whole column may be one block.
 struct tile_terms {
   lanes values, partners;
   const flag* present;
@@ -50,6 +50,8 @@ class reducer {
   virtual void prepare(int threads, index_t task_rows, range rows, index_t parts) = 0;
   virtual void start(int thread, range rows) = 0;
   virtual void add(int thread, index_t top, strips layout, const tile_terms& terms) = 0;
+  /// For a sum or a softmax that is a matrix product. The tile's rows start at the task's `row`.
+  virtual void add_product(int /*thread*/, index_t /*row*/, const weighted_tile&) {}
   /// Whether it has `add_rows`.
   virtual bool adds_rows() const { return false; }
   /// Adds a tile whose terms start at index `first`, and pass to the next row at each of `cuts`.

@@ -1,9 +1,9 @@
 // Folds the interpreter's tiles with the library's folds, one component at a time.
 #pragma once
 
+#include "../ir/softmax.hpp"
 #include "bars.hpp"
 #include "fold_down.hpp"
-#include "fold_weights.hpp"
 #include "keep_best.hpp"
 #include "reducer.hpp"
 #include "scan_registers.hpp"
@@ -19,11 +19,13 @@ class reducer_of final : public reducer {
   static constexpr bool keeps = requires(state_of<Fold> state) { state.indices; };
   static constexpr bool has_index = requires(state_of<Fold> state) { state.index; };
   static constexpr bool can_run_down = !has_scores && !keeps;
-  using lane_block = lane_states<choose<can_run_down, Fold, sum<float>>>;
+  using real_type = choose<same<Fold, softmax_mean<double>> || same<value, double>, double, float>;
+  using lane_block = lane_states<choose<can_run_down, Fold, sum<real_type>>>;
 
   struct alignas(64) task_states {
     std::vector<totals> rows;
     std::vector<lane_block> lanes;               // of the open run, where lanes run down
+    std::vector<real_type> shifts, weights;      // of a softmax's lanes
     typename survey_of<Fold>::type survey = {};  // of the weights
     range surveyed = {};                         // its columns
     bool has_totals = false;                     // whether `rows` have started
@@ -47,6 +49,8 @@ class reducer_of final : public reducer {
     for (task_states& own : tasks_) {
       own.rows.resize(task_rows * components_ + 64 / sizeof(totals));  // apart in the cache
       own.lanes.resize(blocks_ * components_);
+      own.shifts.resize(has_scores ? blocks_ * simd_step : 0, -largest_finite<real_type>());
+      own.weights.resize(own.shifts.size());
     }
     rows_ = rows;
     parts_ = parts;
@@ -63,8 +67,7 @@ class reducer_of final : public reducer {
     } else if constexpr (is_weighted<Fold>) {
       add_weighted(own, top, layout, terms);
     } else if (terms.partners.data != nullptr) {
-      runs_down ? add_products_down(own.lanes.data(), top, layout, terms)
-                : add_products(own.rows.data(), top, layout, terms);
+      add_products(own.rows.data(), top, layout, terms);
     } else {
       alignas(64) value copy[most_lanes + simd_step];
       for (int c = 0; c < components_; ++c) {
@@ -73,6 +76,16 @@ class reducer_of final : public reducer {
         runs_down ? add_down(&own.lanes[c * blocks_], top, layout, some)
                   : add_along(&own.rows[c], top, layout, some, terms.indices);
       }
+    }
+  }
+  void add_product(int thread, index_t row, const weighted_tile& tile) override {
+    if constexpr (has_scores || same<Fold, sum<real_type>>) {
+      static_assert(sizeof(lane_block) == sizeof(real_type[simd_step]));
+      task_states& own = tasks_[thread];
+      add_weighted_columns<real_type>(
+          tile,
+          {reinterpret_cast<real_type*>(own.lanes.data()) + row, blocks_ * simd_step,
+           has_scores ? &own.shifts[row] : nullptr, has_scores ? &own.weights[row] : nullptr});
     }
   }
   bool adds_rows() const override { return register_fold<Fold>; }
@@ -91,18 +104,23 @@ class reducer_of final : public reducer {
   void end_run(int thread, range rows) override {
     task_states& own = tasks_[thread];
     if (!own.has_totals) start_totals(own, rows);
-    if constexpr (can_run_down) {
+    for (int r = 0; r < rows.end - rows.begin; ++r) {
       for (int c = 0; c < components_; ++c) {
-        for (int r = 0; r < rows.end - rows.begin; ++r) {
-          own.rows[r * components_ + c].add_run(
-              Fold{}, own.lanes[c * blocks_ + r / simd_step].read(r % simd_step));
+        [[maybe_unused]] const auto run =
+            own.lanes[c * blocks_ + r / simd_step].read(r % simd_step);
+        if constexpr (has_scores) {
+          own.rows[r * components_ + c].add_run(Fold{}, {own.shifts[r], own.weights[r], run});
+        } else if constexpr (can_run_down) {
+          own.rows[r * components_ + c].add_run(Fold{}, run);
         }
       }
     }
     std::ranges::fill(own.lanes, lane_block{});
+    std::ranges::fill(own.shifts, -largest_finite<real_type>());
+    std::ranges::fill(own.weights, 0);
   }
   void end(int thread, range rows, index_t part) override {
-    if (!tasks_[thread].has_totals && parts_ == 1 && states_ == nullptr)
+    if (can_run_down && !tasks_[thread].has_totals && parts_ == 1 && states_ == nullptr)
       return finish_lanes(tasks_[thread].lanes.data(), rows);
     if (runs_down) end_run(thread, rows);
     const totals* own = tasks_[thread].rows.data();
@@ -208,17 +226,6 @@ class reducer_of final : public reducer {
           start += run.count;
         }
       });
-    }
-  }
-
-  void add_products_down(lane_block* own, index_t top, strips layout,
-                         const tile_terms& given) const {
-    if constexpr (same<Fold, sum<value>> && real<value>) {
-      const strip run = layout[0];
-      add_weighted_columns<value>(
-          {given.values.of<value>(), run.count, static_cast<int>(layout.size()),
-           given.partners.of<value>() + run.outer_lane, given.partners.plane},
-          components_, own + (run.first - top) / simd_step, blocks_);
     }
   }
 

@@ -18,7 +18,7 @@ class scan_tasks {
  public:
   scan_tasks(const typed_call& job, std::span<const index_t> offsets, const cpu_schedule& schedule)
       : job_(job) {
-    const lane_order way = schedule.way;
+    const lane_order& way = schedule.way;
     const index_t capacity = greater(task_terms / job.components(), index_t{4} * simd_step);
     if (!offsets.empty()) {
       cut_ragged(offsets, capacity);
@@ -99,8 +99,8 @@ class scanner {
   using state = state_of<Fold>;
 
  public:
-  scanner(const typed_call& job, std::span<const index_t> offsets, lane_order way, bool is_flat,
-          const scan_tasks& tasks, bool carries)
+  scanner(const typed_call& job, std::span<const index_t> offsets, const lane_order& way,
+          bool is_flat, const scan_tasks& tasks, bool carries)
       : job_(job),
         offsets_(offsets),
         way_(way),
@@ -207,7 +207,7 @@ auto with_scanned_fold(const typed_call& job, const Run& run) {
 template <class Fold>
 plan scan_with(Fold fold, const typed_call& job, const cpu_schedule& schedule,
                std::span<const index_t> offsets, const cpu_options& options) {
-  const lane_order way = schedule.way;
+  const lane_order& way = schedule.way;
   const scan_tasks tasks(job, offsets, schedule);
   const bool is_chained = tasks.parts() > 1 || job.carried;
   const index_t each = is_chained ? 1 : tasks.in_a_turn();

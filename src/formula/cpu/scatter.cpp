@@ -93,7 +93,7 @@ void add_run(const T* terms, int count, total_of<T>* totals) {
 template <class Bin>
 class filler {
  public:
-  filler(const typed_call& job, lane_order way, const placer<Bin>& place)
+  filler(const typed_call& job, const lane_order& way, const placer<Bin>& place)
       : job_(job),
         place_(place),
         width_(clamp<index_t>(job.width, 1, job.bins)),
@@ -373,7 +373,7 @@ plan scatter_on_cpu(const typed_call& job, const execution_plan& chosen,
       wanted.abandoned};
   const auto with_bins = [&]<class Bin>(Bin) {
     const placer<Bin> place = placer_for<Bin>(job);
-    const auto fillers_for = [&](lane_order way) {
+    const auto fillers_for = [&](const lane_order& way) {
       std::vector<filler<Bin>> fillers;
       fillers.reserve(options.threads);
       for (int thread = 0; thread < options.threads; ++thread)

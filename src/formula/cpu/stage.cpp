@@ -78,7 +78,10 @@ void convert_block(const Stored* from, T* to, const copied_axes& axes) {
       for (index_t s = 0; s < outer.count; ++s) {
         const Stored* const source = from + (c * component.from + s * outer.from);
         T* const target = to + (c * component.to + s * outer.to);
-        for (index_t k = 0; k < own.count; ++k) target[k] = as_lane<T>(source[k * own.from]);
+        index_t k = 0;
+        for (; half_float<Stored> && own.from == 1 && k + simd_step <= own.count; k += simd_step)
+          simd_each<simd_step>([&](int lane) { target[k + lane] = as_lane<T>(source[k + lane]); });
+        for (; k < own.count; ++k) target[k] = as_lane<T>(source[k * own.from]);
       }
     }
   });
@@ -90,6 +93,10 @@ void with_source(const array& items, const F& f) {
   if constexpr (same<T, index_t>) {
     with_pointer(items, [&]<class Stored>(const Stored* first) {
       if constexpr (integer<Stored>) f(first);
+    });
+  } else if constexpr (same<T, float>) {
+    with_pointer(items, [&]<class Stored>(const Stored* first) {
+      if constexpr (same<Stored, float> || half_float<Stored>) f(first);
     });
   } else {
     f(static_cast<const choose<same<T, flag>, unsigned char, T>*>(items.data));

@@ -5,7 +5,7 @@
 
 namespace tilefold::detail::engine {
 
-plan tabulate_on_cpu(const typed_call& job, lane_order way, const cpu_options& wanted) {
+plan tabulate_on_cpu(const typed_call& job, const lane_order& way, const cpu_options& wanted) {
   const cpu_options options{threads_for_terms(job.rows, job.columns, wanted), wanted.dry};
   std::vector<walker> walkers = walkers_for(job, {job.term}, {}, way, options.threads);
   const int length = walkers[0].length();

@@ -11,9 +11,16 @@ bool loads_long_vectors(const graph& nodes, const stage& of) {
   });
 }
 
-std::vector<id> with(std::vector<id> nodes, id more) {
-  nodes.push_back(more);
-  return nodes;
+/// Whether panels compute it, and not the inner stage.
+bool is_from_panels(const graph& nodes, id n, const lane_order& way) {
+  const id sum = nodes[n].has(rescales) ? nodes[n].operands[0] : n;
+  return std::ranges::count(way.contractions, sum, &contraction::at) > 0;
+}
+
+/// The lanes of a stage that panels read, which take at most so many bytes unless they are few.
+int panel_lanes(const stage& of, index_t most_bytes) {
+  check_tile_bytes(of.bytes());
+  return greater(power_of_two_below(most_bytes / greater<index_t>(of.bytes(), 1), most_lanes), 64);
 }
 
 }  // namespace
@@ -27,34 +34,66 @@ int tile_lanes(index_t bytes, bool loads_vectors) {
 
 // Ragged rows share no column, so what depends on j alone stays in their inner stage.
 walker::walker(const typed_call& job, std::vector<id> roots, std::span<const index_t> offsets,
-               lane_order way, id outer_root)
+               const lane_order& way, id outer_root, id own_root)
     : job_(job),
       offsets_(offsets),
       way_(way),
       own_(way.runs_down ? index_i : index_j),
       outer_(way.runs_down ? index_j : index_i),
-      inner_(job.nodes, std::move(roots), own_, offsets.empty() ? on_i | on_j : on_j),
+      inner_(job.nodes, std::move(roots), own_,
+             [&, indices = offsets.empty() ? on_i | on_j : on_j](id n) {
+               return (job.nodes[n].depends & indices) != indices ||
+                      is_from_panels(job.nodes, n, way);
+             }),
       of_outer_(given_that_depend_on({&inner_}, on_index(outer_))),
       of_own_(given_that_depend_on({&inner_}, on_index(own_))),
-      along_outer_(job.nodes, with(of_outer_, outer_root), outer_, on_index(outer_)),
-      along_own_(job.nodes, of_own_, own_, on_index(own_)),
-      once_(
-          computed_once(job.nodes, given_that_depend_on({&inner_, &along_outer_, &along_own_}, 0))),
-      length_(tile_lanes(inner_.bytes() + along_outer_.bytes() + along_own_.bytes(),
-                         loads_long_vectors(job.nodes, inner_))),
-      window_(greater(length_ / way.abreast & -simd_step, lesser(way.least_window, length_))) {
-  const auto some = [&](index_t extent) { return clamp<index_t>(extent, 1, length_); };
-  const auto most =
-      static_cast<int>(round_up(some(some(job.rows) * some(job.columns)), simd_step));  // in a tile
+      along_outer_(job.nodes, roots_of(outer_, outer_root), outer_, on_index(outer_)),
+      along_own_(job.nodes, roots_of(own_, own_root), own_, on_index(own_)),
+      once_(computed_once(job.nodes,
+                          given_that_depend_on({&inner_, &along_outer_, &along_own_}, 0))) {
+  const bool multiplies = !way.contractions.empty() || outer_root != no_node;
+  length_ =
+      tile_lanes(inner_.bytes() + (multiplies ? 0 : along_outer_.bytes() + along_own_.bytes()),
+                 loads_long_vectors(job.nodes, inner_));
+  window_ = greater(length_ / way.abreast & -simd_step, lesser(way.least_window, length_));
+  const auto some = [&](index_t extent, int most) {
+    return static_cast<int>(round_up(clamp<index_t>(extent, 1, most), simd_step));
+  };
+  const int most = some(lesser<index_t>(job.rows, length_) * lesser<index_t>(job.columns, length_),
+                        length_);  // in a tile
+  int outer_lanes = most;
+  int own_lanes = most;
+  outer_length_ = length_;
+  if (multiplies) {  // The own vectors stay in a second-level cache, and the outer ones pass by.
+    window_ = lesser(window_, panel_lanes(along_own_, 384 << 10));
+    outer_length_ = panel_lanes(along_outer_, 4 << 20);
+    own_lanes = some(way.runs_down ? job.rows : job.columns, window_);
+    outer_lanes = some(way.runs_down ? job.columns : job.rows, outer_length_);
+  }
+  if (!way.contractions.empty()) {
+    panels_.emplace(job.nodes, way.contractions, given_that_depend_on({&inner_}, on_i | on_j), own_,
+                    own_lanes);
+  }
   layout_ = std::make_unique_for_overwrite<strip[]>(most);
   watch_loads(inner_, on_i | on_j);
   watch_loads(along_own_, on_index(own_));
   watch_loads(along_outer_, on_index(outer_));
-  for (stage* one : {&inner_, &along_outer_, &along_own_}) {
-    one->allocate(most);
-    const strip all{0, 0, most, 0};
+  for (const auto& [one, count] :
+       {std::pair(&inner_, most), {&along_outer_, outer_lanes}, {&along_own_, own_lanes}}) {
+    one->allocate(count);
+    const strip all{0, 0, count, 0};
     for (const id n : given_that_depend_on({one}, 0)) one->spread(n, once_[n], {&all, 1});
   }
+}
+
+std::vector<id> walker::roots_of(id index, id root) const {
+  std::vector<id> all = index == own_ ? of_own_ : of_outer_;
+  all.push_back(root);
+  for (const contraction& product : way_.contractions) {
+    std::ranges::copy_if(product.operands, std::back_inserter(all),
+                         [&](id n) { return job_.nodes[n].indices() == on_index(index); });
+  }
+  return all;
 }
 
 void walker::watch_loads(const stage& of, int indices) {
@@ -91,8 +130,8 @@ std::vector<id> walker::given_that_depend_on(std::initializer_list<const stage*>
 
 void walker::walk(range rows, range columns, const taker& take) {
   const auto [outer, own] = own_ == index_i ? std::pair(columns, rows) : std::pair(rows, columns);
-  for (index_t top = outer.begin; top < outer.end && !job_.stops(); top += length_) {
-    const range block{top, lesser(top + length_, outer.end)};
+  for (index_t top = outer.begin; top < outer.end && !job_.stops(); top += outer_length_) {
+    const range block{top, lesser(top + outer_length_, outer.end)};
     const strip all{0, top, static_cast<int>(block.end - top), 0};
     expect({{block.end, block.end + all.count}, own}, on_index(outer_));
     along_outer_.run({&all, 1}, &ahead_);
@@ -127,7 +166,8 @@ void walker::walk_in_order(range outer, range own, const taker& take) {
 }
 
 void walker::walk_dense(range outer, range own, const taker& take) {
-  if (of_own_.empty() && way_.abreast == 1 && job_.order == 0 && own.end - own.begin > window_) {
+  if (of_own_.empty() && !panels_ && way_.abreast == 1 && job_.order == 0 &&
+      own.end - own.begin > window_) {
     const index_t rest = (own.end - own.begin) % window_;  // short ends share tiles, below
     const index_t end = 2 * rest > window_ ? own.end : own.end - rest;
     walk_in_order(outer, {std::exchange(own.begin, end), end}, take);
@@ -143,8 +183,10 @@ void walker::walk_dense(range outer, range own, const taker& take) {
     const strip all{0, left, width, 0};
     const range after{left + width, left + width + width};
     expect({outer, after}, on_index(own_));
-    along_own_.run({&all, 1}, &ahead_);
-    const auto together = static_cast<int>(lesser<index_t>(length_ / width, bottom - top));
+    const range wanted{left, left + width};
+    if (!panels_ || std::exchange(own_lanes_, wanted) != wanted) along_own_.run({&all, 1}, &ahead_);
+    const auto together = static_cast<int>(
+        std::min<index_t>({length_ / width, bottom - top, panels_ ? panel_rows : length_}));
     for (const id n : of_own_) inner_.repeat(n, along_own_[n], width, together);
     const bool moves_on = left + width < own.end || outer.end - outer.begin == outer_extent;
     for (index_t first = top; first < bottom; first += together) {
@@ -152,6 +194,14 @@ void walker::walk_dense(range outer, range own, const taker& take) {
       for (index_t at = first; at < end; ++at)
         layout_[at - first] = {at, left, width, static_cast<int>(at - outer.begin)};
       const auto used = static_cast<int>(end - first);
+      if (panels_ && !job_.stops()) {
+        if (const int rows = panel_rows / together * together; (first - top) % rows == 0) {
+          panels_->compute(along_outer_, layout_[0].outer_lane,
+                           static_cast<int>(lesser<index_t>(rows, bottom - first)), along_own_,
+                           width);
+        }
+        panels_->fill(inner_, strips(layout_.get(), used), along_outer_, along_own_);
+      }
       flush(used, used * width,
             end == bottom && moves_on ? area{{top, top + together}, after}
                                       : area{{end, end + together}, {left, left + width}},
@@ -202,12 +252,12 @@ void walker::count_done(index_t items) const {
 }
 
 std::vector<walker> walkers_for(const typed_call& job, const std::vector<id>& roots,
-                                std::span<const index_t> offsets, lane_order way, int threads,
-                                id outer_root) {
+                                std::span<const index_t> offsets, const lane_order& way,
+                                int threads, id outer_root, id own_root) {
   std::vector<walker> walkers;
   walkers.reserve(threads);
   for (int thread = 0; thread < threads; ++thread)
-    walkers.emplace_back(job, roots, offsets, way, outer_root);
+    walkers.emplace_back(job, roots, offsets, way, outer_root, own_root);
   return walkers;
 }
 

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "panels.hpp"
 #include "prefetcher.hpp"
 
 namespace tilefold::detail::engine {
@@ -13,9 +14,9 @@ class walker {
   /// Gets each tile once its roots are computed. A row's terms come in the order of j.
   using taker = std::function<void(strips layout, int count)>;
 
-  /// `offsets` are those of ragged rows, or empty. `outer_root` depends on the outer index alone.
+  /// `offsets` are those of ragged rows, or empty. The two last roots depend on one index.
   walker(const typed_call& job, std::vector<id> roots, std::span<const index_t> offsets,
-         lane_order way, id outer_root = no_node);
+         const lane_order& way, id outer_root = no_node, id own_root = no_node);
 
   /// The most lanes in a tile.
   int length() const { return length_; }
@@ -37,10 +38,13 @@ class walker {
   stage& inner() { return inner_; }
   /// It has a strip's values at `outer_lane`.
   const stage& outer() const { return along_outer_; }
+  /// It has those of a dense strip's lanes.
+  const stage& own() const { return along_own_; }
 
  private:
   std::vector<id> given_that_depend_on(std::initializer_list<const stage*> stages,
                                        int indices) const;
+  std::vector<id> roots_of(id index, id root) const;
   void watch_loads(const stage& of, int indices);
   void walk_dense(range outer, range own, const taker& take);
   void walk_in_order(range outer, range own, const taker& take);
@@ -57,16 +61,19 @@ class walker {
   std::vector<id> of_outer_, of_own_;
   stage along_outer_, along_own_, once_;
   int length_;
+  int outer_length_;                 // values that the outer stage holds
   int window_;                       // lanes that each outer value takes before any takes more
   std::unique_ptr<strip[]> layout_;  // of which a tile uses the first few
+  std::optional<panels> panels_;
+  range own_lanes_{};  // that the own stage holds, if panels let that last
   prefetcher ahead_;
   bool rounds_are_tiles_ = true;
 };
 
 /// A walker for each thread that may run, since a task must not throw.
 std::vector<walker> walkers_for(const typed_call& job, const std::vector<id>& roots,
-                                std::span<const index_t> offsets, lane_order way, int threads,
-                                id outer_root = no_node);
+                                std::span<const index_t> offsets, const lane_order& way,
+                                int threads, id outer_root = no_node, id own_root = no_node);
 
 /// The lanes in a tile whose values take `bytes` each. One that loads long vectors is shorter, so
 /// that they and the next tile's stay close.

@@ -85,19 +85,20 @@ class on_gpu final : public backend {
     if (sum.output.size() == 0) return {.executor = "gpu"};
     staging copies = staging_for(how);
     if (!how.dry && !how.scratch) {
-      sum.for_each_input([&](named_array& items, bool) { copies.add_input(items); });
+      sum.for_each_input([&](named_array& items, type) { copies.add_input(items); });
       copies.add_output(sum.output, false);
     }
     launch_options own = options_for(how);
     index_t taken = 0;  // of a piece's scratch
-    sum.for_each_input([&](named_array& items, bool converts) {
-      if (!converts) return;
-      const index_t bytes = round_up(items.size() * bytes_of<double>, scratch_alignment);
+    sum.for_each_input([&](named_array& items, type wanted) {
+      if (items.dtype == wanted) return;
+      const index_t bytes = round_up(items.size() * facts_of(wanted).bytes, scratch_alignment);
       if (how.scratch) taken += bytes;
       if (how.dry) return;
       char* const memory = how.scratch ? own.scratch.data() : copies.allocate(bytes);
       if (how.scratch) own.scratch = {memory + bytes, own.scratch.size() - bytes};
-      const array wide(reinterpret_cast<double*>(memory), items.shape);
+      array wide(memory, items.shape);
+      wide.dtype = wanted;
       formula::tabulate(gpu{gpu_.stream}, "x[j]", {{"x", array(items)}}, wide);
       items = {items.name, wide};
     });
@@ -105,6 +106,11 @@ class on_gpu final : public backend {
     made.scratch_bytes += taken;
     finish(copies, how);
     return made;
+  }
+
+  void run(const half_copy& step, index_t count) const override {
+    basic_launcher<plain_kernels> launcher(gpu_.stream, {}, false);
+    run_each(launcher, step, count);
   }
 
   std::future<void> compile_ahead(const std::function<void()>& dry_run) const override {

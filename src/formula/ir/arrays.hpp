@@ -27,6 +27,10 @@ decltype(auto) with_pointer(const array& items, const F& f) {
     case type::int64:
     case type::uint64:
       return f(static_cast<const index_t*>(items.data));
+    case type::float16:
+      return f(static_cast<const float16*>(items.data));
+    case type::bfloat16:
+      return f(static_cast<const bfloat16*>(items.data));
     case type::float32:
       return f(static_cast<const float*>(items.data));
     case type::float64:

@@ -34,6 +34,8 @@ inline constexpr type_facts all_types[] = {{"bool", "unsigned char", 1, kind::bo
                                            {"uint16", "unsigned short", 2, kind::int64, 1, 0x1p16},
                                            {"uint32", "unsigned", 4, kind::int64, 1, 0x1p32},
                                            {"uint64", "index_t", 8, kind::int64, 1, 0x1p64},
+                                           {"float16", "float16", 2, kind::float32, 2},
+                                           {"bfloat16", "bfloat16", 2, kind::float32, 4},
                                            {"float32", "float", 4, kind::float32, 2},
                                            {"float64", "double", 8, kind::float64, 2},
                                            {"complex64", "", 8, kind::float32, 5},
@@ -53,6 +55,9 @@ inline type type_named(std::string_view name) {
 }
 
 constexpr bool is_complex(type dtype) { return dtype >= type::complex64; }
+constexpr bool is_half(type dtype) { return dtype == type::float16 || dtype == type::bfloat16; }
+/// float32 for those two.
+constexpr type widened(type dtype) { return is_half(dtype) ? type::float32 : dtype; }
 constexpr bool is_unsigned(type dtype) { return dtype >= type::uint8 && dtype <= type::uint64; }
 constexpr bool is_real(kind computed) { return computed >= kind::float32; }
 constexpr int lane_bytes(kind of) { return of == kind::int64 || of == kind::float64 ? 8 : 4; }

@@ -7,6 +7,7 @@
 #include "../call/caller.hpp"
 #include "../call/strided_copy.hpp"
 #include "../ir/bin_sums.hpp"
+#include "../ir/half_copy.hpp"
 #include "plan.hpp"
 
 namespace tilefold::detail::engine {
@@ -85,6 +86,7 @@ class backend {
 
   virtual plan run(typed_call& job, const execution_plan& chosen, const options& how) const = 0;
   virtual plan run(fourier_call& sum, const options& how) const = 0;
+  virtual void run(const half_copy& step, index_t count) const = 0;
   /// Starts `dry_run` on another thread, if that would compile kernels. It can report no error.
   virtual std::future<void> compile_ahead(const std::function<void()>& /*dry_run*/) const {
     return {};

@@ -68,34 +68,52 @@ index_t narrow_for(const typed_call& job) {
   }
 }
 
-/// Whether to sum `number * weights` as a matrix product. Its tiles are narrow, which slows any
-/// vectors that `number` is made from, so the weights must far outnumber their components.
-bool is_matrix_product(const typed_call& job, id number, id weights) {
+/// The contractions that a walker has a matrix product for.
+std::vector<contraction> panel_contractions(const typed_call& job) {
+  constexpr index_t few_rows_or_columns = 4;  // which share too little
+  if (job.method == method_kind::direct || job.offsets || job.operation == call_kind::scan ||
+      lesser(job.rows, job.columns) < few_rows_or_columns)
+    return {};
+  std::vector<contraction> all = contractions_in(job.nodes, job.roots());
+  std::erase_if(all, [](const contraction& own) { return own.shape == contraction::form::other; });
+  return all;
+}
+
+/// A matrix product has narrow tiles, which slows any vectors that its factor is made from. So its
+/// own vectors must far outnumber their components.
+void try_matrix_product(const typed_call& job, cpu_schedule& chosen) {
   const graph& nodes = job.nodes;
-  if (nodes[number].width > 0 || nodes[weights].indices() != on_j || job.rows < few_rows ||
-      job.offsets || !job.segments.empty())
-    return false;
+  const bool is_softmax = job.score != no_node;
+  if (job.results.size() > 1 || (job.results[0].fold != fold_kind::sum && !is_softmax) ||
+      job.rows < few_rows || job.offsets || !job.segments.empty() ||
+      job.method == method_kind::direct)
+    return;
+  const auto vectors = as_weighted_vectors(nodes, job.term, is_softmax);
+  if (!vectors) return;
+  const id factor = is_softmax ? job.score : vectors->factor;
   constexpr int few_weights = 10, more_per_component = 2;  // where the two ways take as long
-  return std::ranges::all_of(nodes.needed_by(number), [&](id n) {
-    return nodes[weights].width >= few_weights + more_per_component * nodes[n].width;
-  });
+  const subgraph rest = around(nodes, std::array{factor, job.where}, chosen.way.contractions);
+  for (const auto& part : {rest.computed, rest.given}) {
+    for (const id n : part) {
+      if (nodes[n].width > 0 &&
+          job.components() < few_weights + more_per_component * nodes[n].width)
+        return;
+    }
+  }
+  chosen.way = {true, weighted_columns, simd_step, std::move(chosen.way.contractions)};
+  chosen.value = factor;
+  chosen.partner = no_node;
+  chosen.vectors = vectors;
 }
 
 /// A sum of products multiplies as it adds, which spares a tile for each component.
 void split_product(const typed_call& job, cpu_schedule& chosen) {
   const node& term = job.nodes[job.term];
-  if (job.where != no_node || job.results.size() > 1 || job.results[0].fold != fold_kind::sum ||
-      !is_real(term.type) || !term.is(op::multiply) || (term.depends & on_i) == 0)
-    return;
-  for (const int side : {0, 1}) {
-    if (!is_matrix_product(job, term.operands[side], term.operands[1 - side])) continue;
-    chosen.way = {.runs_down = true, .abreast = weighted_columns, .least_window = simd_step};
-    chosen.value = term.operands[side];
-    chosen.weights = term.operands[1 - side];
-    return;
-  }
   const auto is_along = [&](id n) { return (job.nodes[n].depends & on_j) != 0; };
-  if (chosen.way.runs_down || !std::ranges::all_of(term.operands, is_along)) return;
+  if (job.where != no_node || job.results.size() > 1 || job.results[0].fold != fold_kind::sum ||
+      !is_real(term.type) || !term.is(op::multiply) || (term.depends & on_i) == 0 ||
+      chosen.way.runs_down || !std::ranges::all_of(term.operands, is_along))
+    return;
   chosen.value = term.operands[0];
   chosen.partner = term.operands[1];
 }
@@ -111,9 +129,13 @@ cpu_schedule cpu_schedule_for(const typed_call& job,
     chosen.shares_columns |= n != index_j && job.nodes[n].indices() == on_j;
     chosen.ignores_rows &= (job.nodes[n].depends & on_i) == 0;
   }
-  if (job.operation == call_kind::reduce) split_product(job, chosen);
-  chosen.screens = distance && distance->rank != job.term && job.keep == 0 &&
-                   !chosen.way.runs_down && !job.offsets && job.segments.empty() &&
+  chosen.way.contractions = panel_contractions(job);
+  if (job.operation == call_kind::reduce) {
+    try_matrix_product(job, chosen);
+    split_product(job, chosen);
+  }
+  chosen.screens = distance && chosen.way.contractions.empty() && distance->rank != job.term &&
+                   job.keep == 0 && !chosen.way.runs_down && !job.offsets && job.segments.empty() &&
                    std::isnormal(scale_of(job.nodes, *distance));
   if (chosen.screens) chosen.value = distance->rank;
   return chosen;

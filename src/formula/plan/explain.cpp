@@ -73,10 +73,10 @@ void explain(std::ostream& report, const typed_call& job, const execution_plan& 
   }
   if (job.order != 0)
     report << "tiles with only i " << (job.order > 0 ? '>' : '<') << " j are left out\n";
-  constexpr const char* algorithms[] = {"direct", "tree of boxes"};
+  constexpr const char* algorithms[] = {"direct", "tree of boxes", "matrix products"};
   constexpr const char* domains[] = {"all items", "segments", "ragged rows", "masked segments"};
   report << "algorithm: " << algorithms[static_cast<int>(chosen.method)];
-  if (chosen.method == algorithm::direct)
+  if (chosen.method != algorithm::tree)
     report << ", over " << domains[static_cast<int>(chosen.items)];
   if (const pruning* const near = chosen.near.get()) {
     report << " along " << near->axes() << (near->axes() == 1 ? " axis" : " axes");

@@ -16,6 +16,14 @@ const char* reason_to_prune(goal aim) {
                                                        : "far pairs add too little to matter";
 }
 
+/// Null if the schedule has none.
+const char* reason_for_products(const execution_plan& chosen) {
+  const auto* const on_cpu = std::get_if<cpu_schedule>(&chosen.schedule);
+  if (on_cpu == nullptr) return nullptr;
+  if (!on_cpu->way.contractions.empty()) return "i and j meet through long vectors";
+  return on_cpu->vectors ? "each term is a number times a long vector" : nullptr;
+}
+
 /// Sets the plan's `near`, or returns why not.
 const char* try_tree(const typed_call& job, execution_plan& chosen) {
   if (job.method == method_kind::direct) return "method is direct";
@@ -55,8 +63,15 @@ execution_plan make_plan(const typed_call& job, bool on_gpu) {
     chosen.schedule = cpu_schedule_for(job, chosen.distance);
   }
   const char* const why_not = try_tree(job, chosen);
-  chosen.method = why_not == nullptr ? algorithm::tree : algorithm::direct;
-  chosen.reason = why_not == nullptr ? reason_to_prune(chosen.near->aim) : why_not;
+  if (why_not == nullptr) {
+    chosen.method = algorithm::tree;
+    chosen.reason = reason_to_prune(chosen.near->aim);
+  } else if (const char* const why = reason_for_products(chosen)) {
+    chosen.method = algorithm::products;
+    chosen.reason = why;
+  } else {
+    chosen.reason = why_not;
+  }
   return chosen;
 }
 

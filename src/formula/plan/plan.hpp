@@ -6,6 +6,7 @@
 #include <ostream>
 
 #include "../call/fourier.hpp"
+#include "../passes/contractions.hpp"
 #include "../passes/distances.hpp"
 #include "../passes/hoisting.hpp"
 #include "pruning.hpp"
@@ -13,8 +14,9 @@
 namespace tilefold::detail::engine {
 
 enum class algorithm : unsigned char {
-  direct,  // a visit to every item of the domain
-  tree,    // of boxes, which skips the pairs that cannot matter
+  direct,    // a visit to every item of the domain
+  tree,      // of boxes, which skips the pairs that cannot matter
+  products,  // of matrices, for the long vectors in a formula
 };
 
 /// The items of a call.
@@ -29,6 +31,8 @@ struct lane_order {
   int abreast = 1;
   /// The fewest lanes in a strip, where tiles are too short for all those.
   int least_window = 64;
+  /// What the walker computes as matrix products, for panels of many strips.
+  std::vector<contraction> contractions = {};
 };
 
 /// Columns whose products are summed in registers, before they join a lane's chain of roundings.
@@ -38,7 +42,8 @@ struct cpu_schedule {
   lane_order way = {};
   /// The nodes that a reduction's tiles hold. A sum multiplies the value by its partner as it adds.
   id value = no_node, partner = no_node;
-  id weights = no_node;  // a partner of j alone, which makes the sum a matrix product
+  /// If a sum or a softmax is a matrix product, `value` is its factor or its score.
+  std::optional<weighted_vectors> vectors = {};
   /// Whether anything depends on j alone, so that rows gain by going through the columns together.
   bool shares_columns = false;
   /// Whether ragged rows' terms do not depend on i, so that they can be computed as one row.

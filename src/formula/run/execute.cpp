@@ -114,7 +114,7 @@ plan execute(fourier_call& sum, const backend* device, const formula::executor& 
   if (device == nullptr) return reported(no_gpu, on);
   traffic copied(*device, on);
   copied(sum.output);
-  sum.for_each_input([&](const named_array& items, bool) { copied(items); });
+  sum.for_each_input([&](const named_array& items, type) { copied(items); });
   const caller* const from = waiting_caller(on);
   const double terms =
       static_cast<double>(sum.values.size()) * static_cast<double>(sum.output.size());

@@ -46,7 +46,7 @@ void bind_output(fourier_call& sum, const formula::output& to, index_t frequenci
   out.bind(outputs_from(to, {&out.form, 1}, dry)[0]);
   sum.output = out.to;
   if (!dry)
-    sum.for_each_input([&](const named_array& items, bool) { check_apart(sum.output, items); });
+    sum.for_each_input([&](const named_array& items, type) { check_apart(sum.output, items); });
 }
 
 /// It is checked with the shapes of all ranks together, and then takes this rank's arrays. An even
@@ -69,7 +69,7 @@ plan across_ranks(const formula::executor& on, const call& given, const formula:
   check_alike(*on.ranks, alike.digest(),
               "the even axes, and the dtypes and lengths of the arrays that are whole");
 
-  sum.for_each_input([&](named_array& items, bool) {
+  sum.for_each_input([&](named_array& items, type) {
     if (!ranks.splits(items.name)) return;
     const bool is_axis_of_i = items.name == "frequencies";
     ranks.follow(items.name, is_axis_of_i ? index_i : index_j, items.size());

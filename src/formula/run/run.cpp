@@ -166,6 +166,7 @@ plan run(const formula::executor& on, const call& given, const formula::output& 
   const default_float_mode mode;
   if (given.options.operation == call_kind::fourier) return run_fourier(on, given, to);
   if (given.options.operation == call_kind::pairs) return run_pairs(on, given, to);
+  if (has_half_results(given, to)) return run_with_half_results(on, given, to);
   if (!on.plans_only && lacks_range(given)) return run_with_range(on, given, to);
   if (on.ranks) return run_across_ranks(on, given, to);
   return run_program(on, given, to);

@@ -19,6 +19,11 @@ plan run_pairs(const formula::executor& on, const call& given, const formula::ou
 /// For a histogram: finds the range of its values, for which it waits, and then runs it.
 plan run_with_range(const formula::executor& on, const call& given, const formula::output& to);
 
+/// Whether `dtype` or an output asks for reals of 16 bits.
+bool has_half_results(const call& given, const formula::output& to);
+plan run_with_half_results(const formula::executor& on, const call& given,
+                           const formula::output& to);
+
 plan run_across_ranks(const formula::executor& on, const call& given, const formula::output& to);
 
 plan run_fourier(const formula::executor& on, const call& given, const formula::output& to);

@@ -8,6 +8,7 @@
 #include "lengths.hpp"
 #include "parts.hpp"
 #include "tilefold/core/goals.hpp"
+#include "tilefold/core/half_floats.hpp"
 #include "tilefold/core/ranking.hpp"
 #include "tilefold/core/recurrence.hpp"
 #include "tilefold/core/several.hpp"

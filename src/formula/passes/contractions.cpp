@@ -1,0 +1,80 @@
+#include "contractions.hpp"
+
+namespace tilefold::detail::engine {
+namespace {
+
+bool is_of_pair(const node& step) { return step.indices() == (on_i | on_j); }
+
+/// Whether these are a vector of i and one of j, in either order.
+bool are_sides(const graph& nodes, std::span<const id> two) {
+  const node& one = nodes[two.front()];
+  const node& other = nodes[two.back()];
+  return one.width > 0 && one.width == other.width &&
+         std::minmax({one.indices(), other.indices()}) == std::pair<int, int>(on_i, on_j);
+}
+bool is_difference(const graph& nodes, id n) {
+  return nodes[n].is(op::subtract) && are_sides(nodes, nodes[n].operands);
+}
+
+std::optional<contraction> as_contraction(const graph& nodes, id n) {
+  using enum contraction::form;
+  const node& step = nodes[n];
+  const std::vector<id>& on = step.operands;
+  const int width = greater(nodes[on.front()].width, nodes[on.back()].width);
+  if (width < long_width) return {};
+  if (are_sides(nodes, on)) return contraction{n, step.is(op::dot) ? dot : squares, width, on};
+  if (step.is(op::sum) && nodes[on[0]].is(op::abs) &&
+      is_difference(nodes, nodes[on[0]].operands[0]))
+    return contraction{n, magnitudes, width, nodes[nodes[on[0]].operands[0]].operands};
+  for (int side = 0; step.is(op::dot) && side < 2; ++side) {
+    const node& z = nodes[on[1 - side]];
+    if (!is_difference(nodes, on[side]) || z.width == 0 ||
+        (z.indices() != on_i && z.indices() != on_j))
+      continue;
+    const std::vector<id>& ends = nodes[on[side]].operands;
+    return contraction{n, dot_of_difference, width, {ends[0], ends[1], on[1 - side]}};
+  }
+  const subgraph inside = nodes.split(on, [&](id m) { return !is_of_pair(nodes[m]); });
+  const auto is_componentwise = [&](id m) { return nodes[m].is_function() && nodes[m].width > 0; };
+  if (!std::ranges::all_of(inside.computed, is_componentwise)) return {};
+  return contraction{n, other, width, inside.given};
+}
+
+}  // namespace
+
+std::vector<contraction> contractions_in(const graph& nodes, std::span<const id> roots) {
+  std::vector<contraction> all;
+  for (const id n : nodes.needed_by(roots)) {
+    if (!nodes[n].has(summed) || !is_of_pair(nodes[n]) || !is_real(nodes[n].type)) continue;
+    if (std::optional<contraction> found = as_contraction(nodes, n)) all.push_back(*found);
+  }
+  return all;
+}
+
+std::optional<weighted_vectors> as_weighted_vectors(const graph& nodes, id term, bool is_softmax) {
+  const node& whole = nodes[term];
+  if (whole.width < long_width || !is_real(whole.type)) return {};
+  if (is_softmax)
+    return whole.indices() == on_j ? std::optional(weighted_vectors{.of_j = term}) : std::nullopt;
+  for (int side = 0; (whole.is(op::multiply) || whole.is(op::multiply_unfused)) && side < 2;
+       ++side) {
+    const id factor = whole.operands[side];
+    const id vector = whole.operands[1 - side];
+    if (nodes[factor].width > 0 || (whole.depends & on_i) == 0) continue;
+    if (nodes[vector].indices() == on_j) return weighted_vectors{factor, vector};
+    if (!is_difference(nodes, vector)) continue;
+    const std::vector<id>& ends = nodes[vector].operands;
+    const bool negates = nodes[ends[0]].indices() == on_i;
+    return weighted_vectors{factor, ends[negates ? 1 : 0], ends[negates ? 0 : 1], negates};
+  }
+  return {};
+}
+
+subgraph around(const graph& nodes, std::span<const id> roots, std::span<const contraction> known) {
+  const auto is_known = [&](id n) { return std::ranges::count(known, n, &contraction::at) > 0; };
+  return nodes.split(
+      roots, [&](id n) { return !is_of_pair(nodes[n]) || is_known(n); },
+      [&](id n) { return nodes[n].has(rescales) && is_known(nodes[n].operands[0]); });
+}
+
+}  // namespace tilefold::detail::engine

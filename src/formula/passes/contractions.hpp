@@ -1,0 +1,45 @@
+// Finds the parts of a lowered graph that are matrix products, or have the shape of one.
+#pragma once
+
+#include <optional>
+
+#include "../ir/graph.hpp"
+
+namespace tilefold::detail::engine {
+
+/// The fewest components of a *long* vector.
+inline constexpr int long_width = 8;
+
+/// A sum over the components of long vectors of reals, some of i alone and some of j alone.
+struct contraction {
+  enum class form : unsigned char {
+    dot,                // dot(x, y)
+    squares,            // sqdist(x, y)
+    magnitudes,         // sum(abs(x - y))
+    dot_of_difference,  // dot(x - y, z), where z is of either index
+    other,              // of any function of those vectors' components
+  };
+  id at;
+  form shape;
+  int width;
+  /// x, y and z. For another form, each value of one index or none that a component is made from.
+  std::vector<id> operands;
+};
+
+std::vector<contraction> contractions_in(const graph& nodes, std::span<const id> roots);
+
+/// A term that is a number for each pair, times a long vector of j or its difference from one of i.
+/// Its sum over j is a matrix product too.
+struct weighted_vectors {
+  id factor = no_node;  // none in a softmax, whose weights take its place
+  id of_j = no_node;
+  id of_i = no_node;
+  bool negates = false;  // whether `of_j` is subtracted, and not `of_i`
+};
+
+std::optional<weighted_vectors> as_weighted_vectors(const graph& nodes, id term, bool is_softmax);
+
+/// What is computed for each pair once the contractions are known, and what that is given.
+subgraph around(const graph& nodes, std::span<const id> roots, std::span<const contraction> known);
+
+}  // namespace tilefold::detail::engine
