@@ -21,7 +21,8 @@ tol
     no sums, and does not take it.
 method
     By default the formula picks the algorithm. For checks and benchmarks, "direct" visits every
-    item, and "tree" takes a tree of boxes wherever the formula allows one.
+    item. "tree" takes a tree of boxes, and "products" matrix products, wherever the formula
+    allows that.
 comm, split
     An mpi4py communicator, and the names of the arrays of which each rank passes its own slice.
     A rank gets its slice of the result, or all the bins.

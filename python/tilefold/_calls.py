@@ -15,7 +15,7 @@ Names: TypeAlias = str | Sequence[str]
 Batch: TypeAlias = Names | Mapping[str, int] | None
 Formulas: TypeAlias = str | Mapping[Any, str]
 Shape: TypeAlias = tuple[int | None, int | None] | None
-Method: TypeAlias = Literal["direct", "tree"] | None
+Method: TypeAlias = Literal["direct", "tree", "products"] | None
 Segments: TypeAlias = tuple[Array, Array] | tuple[Array, Array, Array] | None
 Pairs: TypeAlias = tuple[Array, Array] | Array | None
 

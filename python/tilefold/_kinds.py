@@ -64,7 +64,7 @@ class Kind:
             return
         if dtype_name(dtype) not in DTYPES:
             raise TypeError(
-                f"its dtype is {dtype}; formulas take reals of 16 to 64 bits, integers, bool, complex"
+                f"its dtype is {dtype}; formulas take reals up to float64, integers, bool, complex"
             )
         self._dtypes.add(dtype)
 

@@ -35,6 +35,8 @@ inline void __stcs(uint4* address, uint4 words) {
 }
 
 inline int __popc(unsigned bits) { return std::popcount(bits); }
+inline int __popcll(unsigned long long bits) { return std::popcount(bits); }
+inline int __ffsll(long long bits) { return __builtin_ffsll(bits); }
 inline unsigned __brev(unsigned bits) {
   unsigned reversed = 0;
   for (unsigned b = 0; b < 32; ++b) reversed |= (bits >> b & 1U) << (31 - b);
@@ -99,3 +101,6 @@ T atomicCAS(T* address, T expected, T value) {
   return expected;
 }
 // NOLINTEND(bugprone-reserved-identifier)
+
+// It uses the library, which must see the above first.
+#include "tensor_cores.hpp"

@@ -15,6 +15,10 @@
 #include "scheduler.hpp"
 
 #define CUDART_VERSION 13000
+// As on the oldest GPUs. Tiles for tensor cores need more.
+#ifndef EMULATED_SHARED_KB
+#define EMULATED_SHARED_KB 64
+#endif
 
 // NOLINTBEGIN(performance-enum-size): these are CUDA's types
 enum cudaError_t {
@@ -34,7 +38,7 @@ enum cudaDeviceAttr {
   cudaDevAttrMultiProcessorCount = 3,
   cudaDevAttrComputeCapabilityMajor = 9,
   cudaDevAttrMaxThreadsPerMultiProcessor = 1024,
-  cudaDevAttrMaxSharedMemoryPerBlockOptin = 64 * 1024
+  cudaDevAttrMaxSharedMemoryPerBlockOptin = EMULATED_SHARED_KB * 1024
 };
 enum cudaStreamCaptureStatus { cudaStreamCaptureStatusNone, cudaStreamCaptureStatusActive };
 enum cudaStreamCaptureMode { cudaStreamCaptureModeGlobal, cudaStreamCaptureModeRelaxed };

@@ -33,7 +33,8 @@ bool is_emulated();
 class executor_test : public testing::Test {
  protected:
   void SetUp() override {
-    if (on_gpu() && !formula::has_gpu()) GTEST_SKIP() << "skipped: this machine has no GPU";
+    if (on_gpu() && !is_emulated() && !formula::has_gpu())
+      GTEST_SKIP() << "skipped: this machine has no GPU";
   }
 };
 

@@ -37,8 +37,9 @@ template <class Launcher, class Kernel, class Job>
 plan run_and_merge(Launcher& launcher, const Kernel& kernel, const Job& job, index_t rows,
                    destination to, plan chosen) {
   chosen.split = to.parts;
+  const int shared_bytes = chosen.shared_bytes;
   launcher.describe(chosen, kernel, job);
-  launcher.run(kernel, job, chosen.grid, chosen.threads);
+  launcher.run(kernel, job, chosen.grid, chosen.threads, shared_bytes);
   while (to.parts > 1) {
     const auto merge = merge_job(job, to.partials, rows, to.parts, to.transposed_rows > 0);
     const along_kernel pass = along_kernel_for(launcher, merge);

@@ -66,13 +66,14 @@ struct call_options {
 
 /// What `method` asks for: the fastest algorithm, a visit to every item, or a tree of boxes if the
 /// formula allows one, whatever the sizes and the data.
-enum class method_kind : unsigned char { fastest, direct, tree };
+enum class method_kind : unsigned char { fastest, direct, tree, products };
 
 inline method_kind method_of(const call_options& options) {
   if (options.method.empty()) return method_kind::fastest;
   if (options.method == "direct") return method_kind::direct;
   if (options.method == "tree") return method_kind::tree;
-  refuse("method must be 'direct' or 'tree', or be left out, but is ",
+  if (options.method == "products") return method_kind::products;
+  refuse("method must be 'direct', 'tree' or 'products', or be left out, but is ",
          engine::quoted(options.method));
 }
 

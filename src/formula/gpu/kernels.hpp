@@ -20,6 +20,7 @@ struct formula_code {
   struct of_j {};
   struct given {};
   struct space {};
+  struct products {};
   using row_type = view<const of_j>;
   static constexpr int order = 0;
   static constexpr bool reverses = false;

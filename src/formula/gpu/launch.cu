@@ -6,12 +6,14 @@
 #include <tilefold/gpu/best_many.hpp>
 #include <tilefold/gpu/near.hpp>
 #include <tilefold/gpu/pair_list.hpp>
+#include <tilefold/gpu/products.hpp>
 #include <tilefold/gpu/scan.hpp>
 #include <tilefold/gpu/scatter.hpp>
 #include <tilefold/gpu/segments.hpp>
 #include <tilefold/gpu/table.hpp>
 
 #include "device/crossed.hpp"
+#include "device/products_of.hpp"
 #include "device/several_tables.hpp"
 #include "device/space.hpp"
 #include "launcher.hpp"
@@ -123,6 +125,7 @@ class job_maker {
         tentative_share_(tentative_share) {}
 
   plan run(formula_launcher& launcher) const {
+    if (chosen_.products) return multiply(launcher, *chosen_.products);
     if (job_.is_scatter()) {
       return schedule_.job == gpu_schedule::form::pairs
                  ? scatter_pairs(launcher)
@@ -164,6 +167,10 @@ class job_maker {
   batch_matrix<value> matrix() const {
     return {output<value>(), job_.offsets ? 1 : job_.rows, job_.columns, out_.row_stride,
             out_.column_stride};
+  }
+  table_job<along_i<code>, along_j<code>, value, term_of<code>, false, batch_matrix<value>>
+  one_table() const {
+    return {rows(), columns(), matrix(), {given_}};
   }
   fold own_fold() const { return {job_.first_column.value_or(0)}; }
   reduction<outputs<result_code>, term_of<code>, fold> folding() const {
@@ -219,6 +226,30 @@ class job_maker {
     return with_tree(launcher, space(), tree_shape(), unchanged{}, near, direct);
   }
 
+  plan multiply(formula_launcher& launcher, const product_plan& planned) const {
+    const products_of<code> products{{}, given_};
+    product_shape shape = planned.shape;
+    if (current_architecture() < 80) shape.tensors = tensor_use::none;
+    if (planned.vectors) {
+      const bool is_softmax = job_.score != no_node;
+      vector_output to{output<void>(), out_.row_stride * shape.vector_width, false};
+      if (job_.carried) {
+        const int state_bytes = chosen_.source->sizes.state_bytes;
+        to = {{job_.carried->states, job_.rows * state_bytes},
+              state_bytes / shape.scalar_bytes,
+              true};
+      }
+      return weigh_vectors(launcher, products, shape,
+                           pair_sides<along_i<code>, along_j<code>>{rows(), columns()}, to,
+                           is_softmax);
+    }
+    if (job_.operation == call_kind::tabulate)
+      return tabulate_products(launcher, products, shape, one_table());
+    if (job_.carried)
+      return fold_products(launcher, products, shape, pairs_to_states{states(), rows(), columns()});
+    return fold_products(launcher, products, shape, all_pairs{folding(), rows(), columns()});
+  }
+
   plan tabulate(formula_launcher& launcher) const {
     if (out_.part) {
       table_outputs<result_code> to{outputs_of(job_), {}};
@@ -227,8 +258,7 @@ class job_maker {
                         table_job<along_i<code>, along_j<code>, value, term_of<code>, false,
                                   table_outputs<result_code>>{rows(), columns(), to, {given_}});
     }
-    const table_job<along_i<code>, along_j<code>, value, term_of<code>, false, batch_matrix<value>>
-        table{rows(), columns(), matrix(), {given_}};
+    const auto table = one_table();
     if (!schedule_.reads_matrix || schedule_.is_transposed == is_transposed(table.output) ||
         lesser(job_.rows, job_.columns) < crossed_table_kernel::fewest ||
         has_vectors(launcher.sizes(table)))
@@ -423,7 +453,8 @@ void launch(const typed_call& job, const carry& step, cudaStream_t stream) {
 plan launch(const typed_call& job, const execution_plan& chosen, const launch_options& options) {
   generated& source = *chosen.source;
   if (chosen.near) chosen.near->update(job);
-  source.arguments.update(chosen.near ? chosen.near->nodes : job.nodes);
+  if (chosen.products) chosen.products->nodes.follow(job.nodes);
+  source.arguments.update(chosen.nodes_of(job));
   formula_launcher launcher(options.stream, options.scratch, options.dry,
                             formula_kernels(source, job.batches > 1), job.batches);
   launcher.limit_partials(options.most_partial_bytes);

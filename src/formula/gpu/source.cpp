@@ -21,14 +21,15 @@ class generator {
       : job_(job),
         chosen_(chosen),
         schedule_(std::get<gpu_schedule>(chosen.schedule)),
-        nodes_(chosen.near ? chosen.near->nodes : job.nodes),
+        nodes_(chosen.nodes_of(job)),
         out_(nodes_),
         of_i_{"i", schedule_.held.of_i},
         of_j_{"j", schedule_.held.of_j},
         made_(generate_results(job)) {}
 
   generated all() && {
-    schedule_.job == form::pairs   ? write_pairs()
+    chosen_.products               ? write_products(*chosen_.products)
+    : schedule_.job == form::pairs ? write_pairs()
     : schedule_.job == form::items ? write_items()
                                    : write_rows();
     if (const auto& given = job_.offsets ? job_.offsets : job_.edges) {
@@ -64,6 +65,23 @@ class generator {
     if (!job_.is_scatter()) return;
     made_.sizes.element_bytes = static_cast<int>(
         layout{}.add(out_.layout_of(of_i_.held)).add(out_.layout_of(of_j_.held)).size());
+  }
+
+  void write_products(const product_plan& planned) {
+    out_.has_lazy_vectors = true;
+    write_struct(of_i_, "index_t i", {{index_i, "i"}});
+    write_struct(of_j_, "index_t j", {{index_j, "j"}});
+    text_ +=
+        joined("  struct known_j : of_j { ", planned.shape.scalar_bytes == 4 ? "float" : "double",
+               " sums[", std::to_string(greater(planned.shape.sums, 1)), "]; };\n");
+    writer::names known;
+    take(of_i_, known);
+    take(of_j_, known);
+    add_known_sums(planned, known);
+    if (!planned.vectors) write_roots(", const of_i& at_i, const known_j& at_j", known);
+    text_ += products_source(job_, planned, out_);
+    made_.sizes.outer_bytes = bytes(of_i_);
+    made_.sizes.inner_bytes = bytes(of_j_);
   }
 
   /// See kernels/quick_terms.hpp.

@@ -158,7 +158,27 @@ std::string writer::read(const node& step, const names& known, const char* compo
   const std::string first = fact(-1, [&] { return pointer(step.source); });
   if (is_small) return joined("small_entry(", first, ", ", offset, ")");
   const std::string value = first + "[" + (offset.empty() ? "0" : offset) + "]";
-  return inside.empty() ? value : inside + " ? " + value + " : 0";
+  if (inside.empty()) return value;
+  return joined(inside, " ? static_cast<", spelling_of(step.type), ">(", value, ") : 0");
+}
+
+std::string writer::at_component(id n, const names& known) const {
+  return known.at(n) + (nodes_[n].width > 0 ? "[c]" : "");
+}
+
+std::string writer::loop_copies() const {
+  return std::to_string(has_lazy_vectors ? 8 : summed_run);
+}
+
+std::string writer::added(id n, const names& known) {
+  const node& step = nodes_[n];
+  std::array ends{step.operands.front(), step.operands.back()};
+  if (nodes_.is_constant(ends[0], 0)) std::swap(ends[0], ends[1]);
+  const std::string x = at_component(ends[0], known);
+  const std::string y = at_component(ends[1], known);
+  if (step.is(op::sum)) return "sum + " + x;
+  return step.is(op::dot) ? joined("scalar::fma(", x, ", ", y, ", sum)")
+                          : joined("plus_square(sum, ", x, " - ", y, ")");
 }
 
 std::string writer::length(id n, const names& known) {
@@ -167,12 +187,19 @@ std::string writer::length(id n, const names& known) {
   const std::string& squares = known.at(step.operands[0]);
   if (is_ordinary(step.operands[1]) && is_ordinary(step.operands[2]))
     return joined(function_name(step), "(", squares, ")");
-  const char* const form = step.is(op::length)           ? "<root::exact>("
-                           : step.is(op::inverse_length) ? "<root::inverse>("
-                                                         : "<root::quick>(";
-  if (std::ranges::count(plain, n) > 0) return joined("plain_root", form, squares, ")");
-  return joined("checked_root", form, squares, ", ", known.at(step.operands[1]), ", ",
-                known.at(step.operands[2]), ")");
+  const char* const form = step.is(op::length)           ? "root::exact"
+                           : step.is(op::inverse_length) ? "root::inverse"
+                                                         : "root::quick";
+  if (std::ranges::count(plain, n) > 0) return joined("plain_root<", form, ">(", squares, ")");
+  const id one = step.operands[1];
+  const id other = step.operands[2];
+  if (const int width = greater(nodes_[one].width, nodes_[other].width); width >= long_width) {
+    return joined("checked_long_root<", form, ", ", std::to_string(width), ", ", loop_copies(),
+                  ">(", squares, ", [&](int c) { return ", at_component(other, known), " - ",
+                  at_component(one, known), "; })");
+  }
+  return joined("checked_root<", form, ">(", squares, ", ", known.at(one), ", ", known.at(other),
+                ")");
 }
 
 std::string writer::statement(id n, const names& known) {
@@ -190,8 +217,7 @@ std::string writer::statement(id n, const names& known) {
   std::string list;
   int width = 0;
   for (const id operand : operands) {
-    list +=
-        (list.empty() ? "" : ", ") + known.at(operand) + (nodes_[operand].width > 0 ? "[c]" : "");
+    list += (list.empty() ? "" : ", ") + at_component(operand, known);
     width = greater(width, nodes_[operand].width);
   }
   if (step.code == op::pack) return "const " + declared + "{{" + list + "}};";
@@ -200,12 +226,24 @@ std::string writer::statement(id n, const names& known) {
     return "const " + declared + " = is_inside(" + c + ", " + std::to_string(width) + ") ? " +
            known.at(step.operands[0]) + "[" + c + "] : 0;";
   }
-  if (lies_whole(nodes_, n)) {
+  const std::string scalar = spelling_of(step.type);
+  if (step.has(summed) && is_real(step.type) && width >= long_width) {
+    return joined("const ", declared, " = long_sum<", scalar, ", ", std::to_string(width), ", ",
+                  loop_copies(), ">([&](", scalar, " sum, int c) { return ", added(n, known),
+                  "; });");
+  }
+  const bool is_deferred = has_lazy_vectors && is_lazy(step);
+  if (!is_deferred && lies_whole(nodes_, n)) {
     return joined("const ", declared, " = vec_at<", std::to_string(step.width), ">(",
                   read(step, known, "0"), ");");
   }
   const std::string value =
       step.is_function() ? function_name(step) + "(" + list + ")" : read(step, known, "c");
+  if (is_deferred) {
+    return joined("const auto ", variable(n), " = lazily<", scalar, ", ",
+                  std::to_string(step.width), ">([&](int c) -> ", scalar, " { return ", value,
+                  "; });");
+  }
   if (step.width > 0) {
     return declared + "; repeat<" + std::to_string(step.width) + ">([&](int c) { " + variable(n) +
            "[c] = " + value + "; });";
@@ -218,7 +256,9 @@ std::string writer::statement(id n, const names& known) {
 std::string writer::statements(std::span<const id> roots, names& known) {
   const subgraph own =
       nodes_.split(roots, [&](id n) { return known.contains(n) || is_argument(n); });
-  cost_ = nodes_.cost_of(own.computed);
+  std::vector<id> eager = own.computed;
+  std::erase_if(eager, [&](id n) { return has_lazy_vectors && is_lazy(nodes_[n]); });
+  cost_ = nodes_.cost_of(eager);
   std::string text;
   for (const id n : own.given) {
     if (known.contains(n)) continue;

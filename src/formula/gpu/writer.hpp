@@ -58,6 +58,8 @@ class writer {
 
   /// The statements that compute `roots` from `known`, which then has them too.
   std::string statements(std::span<const id> roots, names& known);
+  /// For a sum of reals over long vectors: the expression that adds component `c` to `sum`.
+  std::string added(id n, const names& known);
   /// What to mark the function that holds the last statements with.
   const char* inlining() const;
 
@@ -72,10 +74,14 @@ class writer {
   std::span<const id> ordinary_points;
   /// Wraps that change nothing, and lengths of plain points: see tilefold/block/plain_tiles.hpp.
   std::span<const id> plain;
+  /// Whether long vectors are computed only where they are used: see `is_lazy`.
+  bool has_lazy_vectors = false;
 
  private:
   std::string argument(id n);
   std::string function_name(const node& step);
+  std::string at_component(id n, const names& known) const;
+  std::string loop_copies() const;
   std::string length(id n, const names& known);
   std::string statement(id n, const names& known);
   std::string read(const node& step, const names& known, const char* component);
@@ -86,6 +92,11 @@ class writer {
   std::set<std::string> defined_;
   index_t cost_ = 0;
 };
+
+/// For a plan with matrix products, whose graph `out` writes.
+std::string products_source(const typed_call& job, const product_plan& planned, writer& out);
+/// As a function knows them whose source `at_j` is a `known_j`.
+void add_known_sums(const product_plan& planned, writer::names& known);
 
 /// For a plan with a tree, whose graph `out` writes.
 std::string space_source(const typed_call& job, const execution_plan& chosen, writer& out,

@@ -5,6 +5,7 @@
 
 #include "tilefold/core/folds.hpp"
 #include "tilefold/core/periodic.hpp"
+#include "tilefold/core/product_shape.hpp"
 
 namespace tilefold::detail::engine {
 
@@ -301,16 +302,9 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T small_entry(const T* first, int offset) {
   return offset < 0 ? T{} : value;
 }
 
-/// A long vector is summed in runs of this many components, not in one chain.
-inline constexpr int summed_run = 64;
-
-template <int N, class F>
-TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto sum_over(F component) {
-  const auto run = [&]<int Count>(int first) {
-    auto total = component(first);
-    repeat<Count - 1>([&](int c) { total = add(total, component(first + c + 1)); });
-    return total;
-  };
+/// Adds up `run<Count>(first)` over the runs of N components: see `summed_run`.
+template <int N, class Run>
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto sum_of_runs(Run run) {
   auto total = run.template operator()<lesser(N, summed_run)>(0);
   if constexpr (N > summed_run) {
     constexpr int rest = (N - 1) % summed_run + 1;
@@ -321,6 +315,15 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto sum_over(F component) {
     total = add(total, run.template operator()<rest>(N - rest));
   }
   return total;
+}
+
+template <int N, class F>
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE auto sum_over(F component) {
+  return sum_of_runs<N>([&]<int Count>(int first) {
+    auto total = component(first);
+    repeat<Count - 1>([&](int c) { total = add(total, component(first + c + 1)); });
+    return total;
+  });
 }
 
 // A sine and a cosine that reduce their argument once.

@@ -119,6 +119,13 @@ id graph::integer(index_t value) {
   return add({.code = op::constant, .type = kind::int64, .bits = value});
 }
 
+void graph::follow(const graph& original) {
+  for (std::size_t k = 0; k < original.numbers.size(); ++k)
+    numbers[k].bits = original.numbers[k].bits;
+  for (std::size_t k = 0; k < original.arrays.size(); ++k) arrays[k].data = original.arrays[k].data;
+  first_batch = original.first_batch;
+}
+
 int graph::source_of(const named_array& items) {
   const auto found = std::ranges::find_if(arrays, [&](const named_array& known) {
     return known.slot == items.slot && known.shape == items.shape &&

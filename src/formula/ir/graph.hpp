@@ -108,6 +108,8 @@ class graph {
   id add(node made);
   id constant(kind type, double value);
   id integer(index_t value);
+  /// Takes the addresses and numbers that the graph which this one was copied from has by now.
+  void follow(const graph& original);
   /// Its place among `arrays`, to which it is added if it is new.
   int source_of(const named_array& items);
   /// A new number.

@@ -42,6 +42,17 @@ std::optional<contraction> as_contraction(const graph& nodes, id n) {
 
 }  // namespace
 
+std::vector<id> contraction::parts_of(const graph& nodes, id index) const {
+  std::vector<id> parts;
+  for (const id n : operands) {
+    const bool is_number = nodes[n].depends == 0 && nodes[n].width == 0;
+    if ((nodes[n].indices() == on_j) == (index == index_j) && !is_number &&
+        std::ranges::count(parts, n) == 0)
+      parts.push_back(n);
+  }
+  return parts;
+}
+
 std::vector<contraction> contractions_in(const graph& nodes, std::span<const id> roots) {
   std::vector<contraction> all;
   for (const id n : nodes.needed_by(roots)) {

@@ -24,6 +24,10 @@ struct contraction {
   int width;
   /// x, y and z. For another form, each value of one index or none that a component is made from.
   std::vector<id> operands;
+
+  /// The operands that come from one side. That of i also gives what depends on no index, but for
+  /// plain numbers.
+  std::vector<id> parts_of(const graph& nodes, id index) const;
 };
 
 std::vector<contraction> contractions_in(const graph& nodes, std::span<const id> roots);

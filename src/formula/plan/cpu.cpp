@@ -72,7 +72,7 @@ index_t narrow_for(const typed_call& job) {
 std::vector<contraction> panel_contractions(const typed_call& job) {
   constexpr index_t few_rows_or_columns = 4;  // which share too little
   if (job.method == method_kind::direct || job.offsets || job.operation == call_kind::scan ||
-      lesser(job.rows, job.columns) < few_rows_or_columns)
+      (lesser(job.rows, job.columns) < few_rows_or_columns && job.method != method_kind::products))
     return {};
   std::vector<contraction> all = contractions_in(job.nodes, job.roots());
   std::erase_if(all, [](const contraction& own) { return own.shape == contraction::form::other; });

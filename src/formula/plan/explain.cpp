@@ -76,6 +76,9 @@ void explain(std::ostream& report, const typed_call& job, const execution_plan& 
   constexpr const char* algorithms[] = {"direct", "tree of boxes", "matrix products"};
   constexpr const char* domains[] = {"all items", "segments", "ragged rows", "masked segments"};
   report << "algorithm: " << algorithms[static_cast<int>(chosen.method)];
+  if (chosen.products && chosen.products->shape.tensors != tensor_use::none)
+    report << (chosen.products->shape.tensors == tensor_use::screen ? ", screened" : "")
+           << " on tensor cores";
   if (chosen.method != algorithm::tree)
     report << ", over " << domains[static_cast<int>(chosen.items)];
   if (const pruning* const near = chosen.near.get()) {

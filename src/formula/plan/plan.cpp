@@ -16,17 +16,33 @@ const char* reason_to_prune(goal aim) {
                                                        : "far pairs add too little to matter";
 }
 
-/// Null if the schedule has none.
-const char* reason_for_products(const execution_plan& chosen) {
-  const auto* const on_cpu = std::get_if<cpu_schedule>(&chosen.schedule);
-  if (on_cpu == nullptr) return nullptr;
-  if (!on_cpu->way.contractions.empty()) return "i and j meet through long vectors";
-  return on_cpu->vectors ? "each term is a number times a long vector" : nullptr;
+/// Takes matrix products if the call suits them. If it has long vectors that it cannot take so, the
+/// reason then says why.
+void try_products(const typed_call& job, execution_plan& chosen) {
+  bool has_contractions = false;
+  if (const auto* const on_cpu = std::get_if<cpu_schedule>(&chosen.schedule)) {
+    has_contractions = !on_cpu->way.contractions.empty();
+    if (!has_contractions && !on_cpu->vectors) return;
+  } else {
+    if (job.method == method_kind::direct || !job.has_i) return;
+    std::variant<product_plan, const char*> found = gpu_products_of(job);
+    if (const char* const* const why_not = std::get_if<const char*>(&found)) {
+      if (*why_not != nullptr) chosen.reason = *why_not;
+      return;
+    }
+    chosen.products = std::make_shared<product_plan>(std::get<product_plan>(std::move(found)));
+    chosen.schedule = gpu_schedule{.job = gpu_schedule::form::pairs, .held = chosen.products->held};
+    has_contractions = !chosen.products->contractions.empty();
+  }
+  chosen.method = algorithm::products;
+  chosen.reason = has_contractions ? "i and j meet through long vectors"
+                                   : "each term is a number times a long vector";
 }
 
 /// Sets the plan's `near`, or returns why not.
 const char* try_tree(const typed_call& job, execution_plan& chosen) {
   if (job.method == method_kind::direct) return "method is direct";
+  if (job.method == method_kind::products) return "the formula has no product of long vectors";
   const auto* const on_gpu = std::get_if<gpu_schedule>(&chosen.schedule);
   if (!job.has_i || job.operation == call_kind::scan || job.operation == call_kind::tabulate)
     return "only folds and bins over pairs can skip items";
@@ -63,15 +79,9 @@ execution_plan make_plan(const typed_call& job, bool on_gpu) {
     chosen.schedule = cpu_schedule_for(job, chosen.distance);
   }
   const char* const why_not = try_tree(job, chosen);
-  if (why_not == nullptr) {
-    chosen.method = algorithm::tree;
-    chosen.reason = reason_to_prune(chosen.near->aim);
-  } else if (const char* const why = reason_for_products(chosen)) {
-    chosen.method = algorithm::products;
-    chosen.reason = why;
-  } else {
-    chosen.reason = why_not;
-  }
+  chosen.method = why_not == nullptr ? algorithm::tree : algorithm::direct;
+  chosen.reason = why_not == nullptr ? reason_to_prune(chosen.near->aim) : why_not;
+  if (why_not != nullptr) try_products(job, chosen);
   return chosen;
 }
 

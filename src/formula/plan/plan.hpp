@@ -9,6 +9,7 @@
 #include "../passes/contractions.hpp"
 #include "../passes/distances.hpp"
 #include "../passes/hoisting.hpp"
+#include "products.hpp"
 #include "pruning.hpp"
 
 namespace tilefold::detail::engine {
@@ -88,8 +89,15 @@ struct execution_plan {
   std::variant<cpu_schedule, gpu_schedule> schedule = {};
   /// For a tree. The schedule is then that of the visit to all pairs, which it may fall back on.
   std::shared_ptr<pruning> near = {};
+  /// For matrix products on the GPU.
+  std::shared_ptr<product_plan> products = {};
   /// The GPU's source, from the plan's first run on.
   mutable std::shared_ptr<generated> source = {};
+
+  /// The call's own graph, or the copy to which the algorithm has added.
+  const graph& nodes_of(const typed_call& job) const {
+    return near ? near->nodes : products ? products->nodes : job.nodes;
+  }
 };
 
 execution_plan make_plan(const typed_call& job, bool on_gpu);

@@ -274,12 +274,8 @@ class pruner {
 }  // namespace
 
 void pruning::update(const typed_call& job) {
-  for (std::size_t k = 0; k < job.nodes.numbers.size(); ++k)
-    nodes.numbers[k].bits = job.nodes.numbers[k].bits;
-  for (std::size_t k = 0; k < job.nodes.arrays.size(); ++k)
-    nodes.arrays[k].data = job.nodes.arrays[k].data;
+  nodes.follow(job.nodes);
   if (job.edges) nodes.arrays.back().data = job.edges->data;
-  nodes.first_batch = job.nodes.first_batch;
 }
 
 std::variant<pruning, const char*> pruning_of(const typed_call& job) { return pruner(job).whole(); }

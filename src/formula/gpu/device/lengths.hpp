@@ -24,13 +24,18 @@ TILEFOLD_DEVICE TILEFOLD_INLINE T root_of(T squares, [[maybe_unused]] T not_zero
   return scalar::exact_sqrt(squares);
 }
 
+/// The root of squares whose components were rescaled.
+template <root Form, real T>
+TILEFOLD_DEVICE TILEFOLD_INLINE T scaled_back(const rescaling<T>& by, T squares) {
+  return Form == root::inverse ? scalar::rsqrt(squares) * by.factor
+                               : scalar::exact_sqrt(squares) * by.inverse;
+}
+
 template <root Form, class Vector, real T>
 TILEFOLD_DEVICE TILEFOLD_INLINE T rescaled_root(const Vector& apart, T squares) {
   const rescaling<T> by = rescaling_for(squares);
   const Vector moved = apart * by.factor;
-  const T own = tilefold::dot(moved, moved);
-  return Form == root::inverse ? scalar::rsqrt(own) * by.factor
-                               : scalar::exact_sqrt(own) * by.inverse;
+  return scaled_back<Form>(by, tilefold::dot(moved, moved));
 }
 
 /// `squares` is `sqdist(a, b)`. As in `real_distance`, a long vector is read again.

@@ -29,6 +29,13 @@ struct arguments {
   }
 };
 
+/// In a part that holds the arguments as `given`: a function that passes them on to one of a Code.
+#define TILEFOLD_FORWARD(from, name)                                  \
+  template <class... T>                                               \
+  TILEFOLD_DEVICE TILEFOLD_INLINE auto name(const T&... rest) const { \
+    return from::name(given, rest...);                                \
+  }
+
 /// The step that puts some of the rest in device memory.
 struct store_words {
   arguments from;

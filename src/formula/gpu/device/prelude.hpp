@@ -5,7 +5,7 @@
 #include "../../ir/lattice.hpp"
 #include "../../ir/softmax.hpp"
 #include "../../ir/weighted.hpp"
-#include "lengths.hpp"
+#include "long_vectors.hpp"
 #include "parts.hpp"
 #include "tilefold/core/goals.hpp"
 #include "tilefold/core/half_floats.hpp"

@@ -13,11 +13,6 @@ struct space_of : Code::space {
   using own = typename Code::space;
   arguments given;
 
-#define TILEFOLD_FORWARD(from, name)                                  \
-  template <class... T>                                               \
-  TILEFOLD_DEVICE TILEFOLD_INLINE auto name(const T&... rest) const { \
-    return from::name(given, rest...);                                \
-  }
   TILEFOLD_FORWARD(own, place_of_target)
   TILEFOLD_FORWARD(own, place_of_source)
   TILEFOLD_FORWARD(own, box_of_target)
@@ -31,7 +26,6 @@ struct space_of : Code::space {
   TILEFOLD_FORWARD(own, rank_beyond)
   TILEFOLD_FORWARD(Code, are_ordinary)
   TILEFOLD_FORWARD(Code, turns)
-#undef TILEFOLD_FORWARD
 };
 
 }  // namespace tilefold::detail::engine
