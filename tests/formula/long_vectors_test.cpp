@@ -97,6 +97,28 @@ TEST_F(LongVectors, GeneralCoresTakeAnySumOverComponents) {
                    {.fold = {"argmax"}});
 }
 
+TEST_F(LongVectors, ListsHoldTheSamePairs) {
+  make_hard();
+  const auto listed = [&](const char* method) {
+    return results_of([&](const formula::output& to) {
+      formula::pairs(on(), "dist(a[i], b[j]) < 6.5 and i <= j", data(), to, {.method = method});
+    })[1];
+  };
+  const result wanted = listed("direct");
+  EXPECT_GT(wanted.values.size(), 500U);
+  EXPECT_TRUE(holds(listed("products"), wanted.values));
+}
+
+TEST_F(LongVectors, BinsAndLongListsReadATable) {
+  make_hard();
+  expect_as_direct("best many", "dist(a[i], b[j])", {.fold = {"argmin"}, .keep = 70});
+  const auto counts = [&](const char* method) {
+    return binned("dist(a[i], b[j]) + dot(a[i], b[j]) / 9", data(),
+                  {.bins = 300, .range = {4, 9}, .where = "i < j", .method = method});
+  };
+  EXPECT_TRUE(holds(counts("products"), counts("direct").values));
+}
+
 TEST_F(LongVectors, WeightedVectorsAreASecondProduct) {
   expect_as_direct("tensor products, weighted vectors",
                    "(a[i] - b[j]) * exp(-sqdist(a[i], b[j]) / 20)", {}, 1e-5);

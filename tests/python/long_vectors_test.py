@@ -40,8 +40,9 @@ def points(hardness, rows, columns, width, dtype=np.float32):
 
 
 def both_ways(call, *given, **options):
-    assert "matrix products" in tf.explain(call, *given, **options)
-    return call(*given, **options), call(*given, **options, method="direct")
+    """Calls this small would leave tensor cores alone, unless asked."""
+    assert "algorithm: matrix products" in tf.explain(call, *given, **options, method="products")
+    return [call(*given, **options, method=method) for method in ("products", "direct")]
 
 
 def error_of(got, wanted):
@@ -61,24 +62,28 @@ def test_searches_are_exact(score, hardness, device):
         {"fold": ("argmin",)},
         {"fold": ("max", "argmax"), "keep": 3},
         {"fold": ("min", "argmin"), "keep": 10, "where": "w[j] < 0.7 and i != j"},
+        {"fold": ("argmin",), "keep": 100},
     ):
         got, wanted = both_ways(tf.reduce, SCORES[score], data, device=device, **options)
         np.testing.assert_array_equal(got, wanted)
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("width", [67, 128, 769, 4096])
+@pytest.mark.parametrize(
+    ("dtype", "method"), [(np.float32, None), (np.float32, "products"), (np.float64, None)]
+)
+@pytest.mark.parametrize("width", [9, 67, 128, 769, 4096])
 @pytest.mark.parametrize(("rows", "columns"), [(5, 700), (700, 5), (97, 131)])
-def test_any_length_and_shape(rows, columns, width, dtype, device):
+def test_any_length_and_shape(rows, columns, width, dtype, method, device):
     data = points("normal", rows, columns, width, dtype)
     a, b = data["a"].astype(float), data["b"].astype(float)
     squares = np.array([((b - one) ** 2).sum(1) for one in a])
     bound = 8 * np.finfo(dtype).eps
-    assert error_of(tf.tabulate("dist(a[i], b[j])", data, device=device), np.sqrt(squares)) < bound
-    assert error_of(tf.tabulate("dot(a[i], b[j])", data, device=device), a @ b.T) < bound
-    sums = tf.reduce(f"w[j] * exp(-sqdist(a[i], b[j]) / {width})", data, device=device)
+    how = {"device": device, "method": method}
+    assert error_of(tf.tabulate("dist(a[i], b[j])", data, **how), np.sqrt(squares)) < bound
+    assert error_of(tf.tabulate("dot(a[i], b[j])", data, **how), a @ b.T) < bound
+    sums = tf.reduce(f"w[j] * exp(-sqdist(a[i], b[j]) / {width})", data, **how)
     assert error_of(sums, np.exp(-squares / width) @ data["w"]) < bound
-    nearest = tf.reduce("sqdist(a[i], b[j])", data, fold="argmin", device=device)
+    nearest = tf.reduce("sqdist(a[i], b[j])", data, fold="argmin", **how)
     np.testing.assert_array_equal(nearest, squares.argmin(1))
 
 
@@ -91,20 +96,19 @@ def test_bins_conditions_and_lists_count_the_same_pairs(hardness, device):
         (tf.reduce, "j", {"where": near}),
     ]:
         np.testing.assert_array_equal(*both_ways(call, text, data, device=device, **options))
-    listed = [tf.pairs(near, data, device=device, **more)[1] for more in ({}, {"method": "direct"})]
-    np.testing.assert_array_equal(*listed)
+    got, wanted = both_ways(tf.pairs, near, data, device=device)
+    np.testing.assert_array_equal(got[1], wanted[1])
 
 
 def test_close_points_far_from_the_origin_keep_their_distance(device):
     p = np.random.default_rng(0).integers(-(10**6), 10**6, (200, 96)).astype(np.float32)
     p[0], p[1] = 1e6, 1e6
     p[1, 50] += 3
-    table = tf.tabulate("dist(p[i], p[j])", {"p": p}, device=device)
+    how = {"device": device, "method": "products"}
+    table = tf.tabulate("dist(p[i], p[j])", {"p": p}, **how)
     assert (table.diagonal() == 0).all()
     assert table[0, 1] == 3
-    np.testing.assert_array_equal(
-        tf.reduce("exp(-dist(p[i], p[j]))", {"p": p}, device=device)[2:], 1
-    )
+    np.testing.assert_array_equal(tf.reduce("exp(-dist(p[i], p[j]))", {"p": p}, **how)[2:], 1)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -152,7 +156,7 @@ def test_a_softmax_takes_infinite_scores_as_the_direct_visit_does(device):
 def test_gradients(text, options, device):
     torch = pytest.importorskip("torch")
     found = []
-    for dtype, method in ((np.float32, None), (np.float64, "direct")):
+    for dtype, method in ((np.float32, "products"), (np.float64, "direct")):
         data = {
             name: torch.tensor(x.astype(dtype), requires_grad=True)
             for name, x in points("normal", 90, 210, 70).items()
@@ -174,9 +178,10 @@ def test_batches_segments_and_pieces(device):
     ]:
         search = {"fold": "argmin", "keep": 2, "device": device, **options}
         wanted = tf.reduce("dist(a[i], b[j])", given, method="direct", **search)
-        np.testing.assert_array_equal(tf.reduce("dist(a[i], b[j])", given, **search), wanted)
+        got = tf.reduce("dist(a[i], b[j])", given, method="products", **search)
+        np.testing.assert_array_equal(got, wanted)
         sums = [
             tf.reduce("b[j] * dot(a[i], b[j])", given, device=device, method=method, **options)
-            for method in (None, "direct")
+            for method in ("products", "direct")
         ]
         assert error_of(*sums) < 1e-6

@@ -102,22 +102,41 @@ plan fold_products(Launcher& launcher, const Products& products, product_shape s
   });
 }
 
+/// Starts a kernel that needs no pass after it.
+template <class Launcher, class Kernel, class Job>
+plan run_products(Launcher& launcher, const Kernel& kernel, const Job& job, plan chosen) {
+  const int shared_bytes = chosen.shared_bytes;
+  launcher.describe(chosen, kernel, job);
+  launcher.run(kernel, job, chosen.grid, chosen.threads, shared_bytes);
+  return chosen;
+}
+
 /// For a `table_job`.
 template <class Launcher, class Products, class Job>
 plan tabulate_products(Launcher& launcher, const Products& products, const product_shape& shape,
                        const Job& job) {
   const pair_sides<decltype(job.rows), decltype(job.columns)> sides{job.rows, job.columns};
-  return with_product_tile(shape, job.rows.size(), launcher.device(),
-                           [&]<int Warps, bool OnTensorCores> {
-                             product_table_kernel<Products, Warps, OnTensorCores> kernel{};
-                             kernel.inputs.products = products;
-                             plan chosen = plan_products(launcher, shape, sides, kernel, kernel,
-                                                         job, product_waves, highest<int>());
-                             const int shared_bytes = chosen.shared_bytes;
-                             launcher.describe(chosen, kernel, job);
-                             launcher.run(kernel, job, chosen.grid, chosen.threads, shared_bytes);
-                             return chosen;
-                           });
+  const auto run = [&]<int Warps, bool OnTensorCores> {
+    product_table_kernel<Products, Warps, OnTensorCores> kernel{};
+    kernel.inputs.products = products;
+    const plan chosen =
+        plan_products(launcher, shape, sides, kernel, kernel, job, product_waves, highest<int>());
+    return run_products(launcher, kernel, job, chosen);
+  };
+  return with_product_tile(shape, job.rows.size(), launcher.device(), run);
+}
+
+/// For a `pair_list_job`.
+template <class Launcher, class Products, class Job>
+plan list_products(Launcher& launcher, const Products& products, const product_shape& shape,
+                   const Job& job) {
+  const auto run = [&]<int Warps, bool OnTensorCores> {
+    product_list_kernel<Products, Warps, OnTensorCores> kernel{};
+    kernel.inputs.products = products;
+    const plan chosen = plan_products(launcher, shape, job, kernel, kernel, job, 1, 1);
+    return run_products(launcher, kernel, job, chosen);
+  };
+  return with_product_tile(shape, job.targets.size(), launcher.device(), run);
 }
 
 /// For a job of `pair_sides`. Its parts only just fill the device, since each leaves long totals.
@@ -136,9 +155,7 @@ plan weigh_vectors(Launcher& launcher, const Products& products, const product_s
                                 greater<index_t>(most_parts, 1));
     totals.parts = static_cast<int>(chosen.split);
     totals.scalars = take_scratch<double>(launcher, totals.parts * part_scalars);
-    const int shared_bytes = chosen.shared_bytes;
-    launcher.describe(chosen, kernel, job);
-    launcher.run(kernel, job, chosen.grid, chosen.threads, shared_bytes);
+    chosen = run_products(launcher, kernel, job, chosen);
     const index_t results = targets * shape.vector_width;
     shape.scalar_bytes == 4
         ? run_each(launcher, finish_vectors<float>{totals, to, is_softmax}, results)

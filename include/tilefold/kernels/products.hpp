@@ -1,10 +1,11 @@
-// The kernels that fold a matrix product's pairs, and that write them as a table.
+// The kernels that fold a matrix product's pairs, list them, and write them as a table.
 #pragma once
 
 #include "../block/load.hpp"
 #include "../block/product_tiles.hpp"
 #include "../core/table_job.hpp"
 #include "all_pairs.hpp"
+#include "pair_list.hpp"
 
 namespace tilefold::detail {
 
@@ -64,6 +65,31 @@ struct product_fold_kernel : product_kernel<Products, Warps, OnTensorCores> {
     totals.end_run(job.fold);
     if (share.has_target(thread_in_block()))
       share.deliver(job, thread_in_block(), totals.result(job.fold));
+  }
+};
+
+/// For a `pair_list_job`, whose sources are one part. Where the data has changed since the count, a
+/// row is cut short or ends in -1.
+template <class Products, int Warps, bool OnTensorCores>
+struct product_list_kernel : product_kernel<Products, Warps, OnTensorCores> {
+  static constexpr const char* header = "products.hpp";
+  static constexpr const char* name =
+      OnTensorCores ? "list of tensor products" : "list of products";
+
+  template <class Job>
+  TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Job& job) const {
+    const auto share = this->domain.share_of_block(job, this->most_threads);
+    product_tiles<Products, Warps, OnTensorCores> tiles(this->inputs, share);
+    const int row = thread_in_block();
+    const auto passes = [&](int k) { return job.passes(tiles.target(row), tiles.known(row, k)); };
+    range room = share.has_target(row) ? job.row(share.target(row)) : range{0, 0};
+    while (tiles.next()) {
+      tiles.settle();
+      tiles.for_each_source(tiles.sources_where(passes), [&](int k) {
+        if (room.begin < room.end) job.listed[room.begin++] = tiles.first + k;
+      });
+    }
+    while (room.begin < room.end) job.listed[room.begin++] = -1;
   }
 };
 

@@ -88,6 +88,8 @@ struct typed_call {
   bool accumulates = false;
   method_kind method = method_kind::fastest;
   double tolerance = 0;
+  /// Whether a table must have the bits of the direct visit, and not just its accuracy.
+  bool is_exact = false;
   /// For a piece: what a fold adds to each index that it sees.
   std::optional<index_t> first_column = {};
   std::optional<carried_states> carried = {};

@@ -172,6 +172,13 @@ class job_maker {
   one_table() const {
     return {rows(), columns(), matrix(), {given_}};
   }
+  pair_list_job<along_i<code>, along_j<code>, term_of<code>> pair_list() const {
+    return {rows(),
+            columns(),
+            {given_},
+            job_.starts.value().first<const index_t>(),
+            out_.to.first<index_t>()};
+  }
   fold own_fold() const { return {job_.first_column.value_or(0)}; }
   reduction<outputs<result_code>, term_of<code>, fold> folding() const {
     return {outputs_of(job_), {given_}, own_fold()};
@@ -245,6 +252,8 @@ class job_maker {
     }
     if (job_.operation == call_kind::tabulate)
       return tabulate_products(launcher, products, shape, one_table());
+    if (job_.operation == call_kind::pairs)
+      return list_products(launcher, products, shape, pair_list());
     if (job_.carried)
       return fold_products(launcher, products, shape, pairs_to_states{states(), rows(), columns()});
     return fold_products(launcher, products, shape, all_pairs{folding(), rows(), columns()});
@@ -286,12 +295,7 @@ class job_maker {
   }
 
   plan list_pairs(formula_launcher& launcher) const {
-    const pair_list_job<along_i<code>, along_j<code>, term_of<code>> list{
-        rows(),
-        columns(),
-        {given_},
-        job_.starts.value().first<const index_t>(),
-        out_.to.first<index_t>()};
+    const auto list = pair_list();
     const auto direct = [&] {
       return job_.segments.empty() ? run_pair_list(launcher, list, single_block{job_.rows})
                                    : run_pair_list(launcher, list, blocks());

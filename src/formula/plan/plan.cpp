@@ -24,15 +24,18 @@ void try_products(const typed_call& job, execution_plan& chosen) {
     has_contractions = !on_cpu->way.contractions.empty();
     if (!has_contractions && !on_cpu->vectors) return;
   } else {
-    if (job.method == method_kind::direct || !job.has_i) return;
-    std::variant<product_plan, const char*> found = gpu_products_of(job);
+    gpu_products found = gpu_products_of(job);
     if (const char* const* const why_not = std::get_if<const char*>(&found)) {
       if (*why_not != nullptr) chosen.reason = *why_not;
       return;
     }
-    chosen.products = std::make_shared<product_plan>(std::get<product_plan>(std::move(found)));
-    chosen.schedule = gpu_schedule{.job = gpu_schedule::form::pairs, .held = chosen.products->held};
-    has_contractions = !chosen.products->contractions.empty();
+    if (auto* const fused = std::get_if<product_plan>(&found)) {
+      chosen.schedule = gpu_schedule{.job = gpu_schedule::form::pairs, .held = fused->held};
+      chosen.products = std::make_shared<product_plan>(std::move(*fused));
+    } else {
+      chosen.tables = std::get<product_tables>(found);
+    }
+    has_contractions = !chosen.products || !chosen.products->contractions.empty();
   }
   chosen.method = algorithm::products;
   chosen.reason = has_contractions ? "i and j meet through long vectors"
@@ -64,6 +67,8 @@ const char* try_tree(const typed_call& job, execution_plan& chosen) {
 constexpr double gpu_piece_cost = 0x1p41;
 /// How many times as long float64 is taken to be, between the 2 of an H100 and the 64 of others.
 constexpr int float64_cost = 8;
+/// A piece for tensor cores is so many times as large. On data that defeats them it is that slow.
+constexpr int tensor_gain = 8;
 
 }  // namespace
 
@@ -85,8 +90,9 @@ execution_plan make_plan(const typed_call& job, bool on_gpu) {
   return chosen;
 }
 
-double share_of_piece(const typed_call& job, bool on_gpu) {
-  if (!on_gpu) return 0;
+double share_of_gpu_piece(const typed_call& job, const product_plan* products) {
+  if (products != nullptr && products->shape.tensors != tensor_use::none)
+    return job.item_cost() / tensor_gain / gpu_piece_cost;
   const bool is_wide = std::ranges::any_of(job.nodes.needed_by(job.roots()), [&](id n) {
     return job.nodes[n].type == kind::float64 && job.nodes[n].indices() != 0;
   });

@@ -91,6 +91,8 @@ struct execution_plan {
   std::shared_ptr<pruning> near = {};
   /// For matrix products on the GPU.
   std::shared_ptr<product_plan> products = {};
+  /// Or else, if it has any nodes, the call runs only as pieces.
+  product_tables tables = {};
   /// The GPU's source, from the plan's first run on.
   mutable std::shared_ptr<generated> source = {};
 
@@ -127,7 +129,7 @@ void explain(std::ostream& report, const typed_call& job, const execution_plan& 
 
 /// A call can be cancelled only between its pieces, so a long one is cut. This is the share of a
 /// piece's time that one item takes, or 0 for a call that can stop by itself.
-double share_of_piece(const typed_call& job, bool on_gpu);
+double share_of_gpu_piece(const typed_call& job, const product_plan* products);
 double share_of_piece(const fourier_call& sum, bool on_gpu);
 
 }  // namespace tilefold::detail::engine

@@ -19,18 +19,18 @@ class product_planner {
       made_.vectors = as_weighted_vectors(nodes_, job.term, is_softmax);
   }
 
-  std::variant<product_plan, const char*> whole() && {
+  gpu_products whole() && {
     if (made_.contractions.empty() && !made_.vectors) return nullptr;
     shape_.vector_width = made_.vectors ? job_.components() : 0;
     shape_.kept = greater(job_.keep, 1);
     shape_.sums = static_cast<int>(made_.contractions.size());
     int widest = shape_.vector_width;
     for (const contraction& own : made_.contractions) widest = greater(widest, own.width);
-    const bool is_forced = job_.method == method_kind::products;
-    shape_.tensors = tensor_use_for(is_forced);
-    if (widest <= most_held_width && shape_.tensors == tensor_use::none && !is_forced)
+    if (has_kernel()) shape_.tensors = tensor_use_for();
+    if (widest <= most_held_width && shape_.tensors == tensor_use::none && !is_forced())
       return nullptr;
     if (const char* const why_not = obstacle()) return why_not;
+    if (!has_kernel()) return tables(widest);
     if (const char* const why_not = find_parts()) return why_not;
 
     std::vector<id> roots{job_.term, job_.where, job_.beside_term()};
@@ -48,20 +48,41 @@ class product_planner {
   }
 
  private:
+  bool is_forced() const { return job_.method == method_kind::products; }
+  double terms(int width) const {
+    return static_cast<double>(job_.rows) * static_cast<double>(job_.columns) *
+           static_cast<double>(job_.batches) * width;
+  }
+
   const char* obstacle() const {
-    if (job_.operation != call_kind::reduce && job_.operation != call_kind::tabulate)
-      return "on a GPU, only reduce and tabulate take matrix products";
+    if (job_.operation == call_kind::scan) return "a scan takes no matrix products";
     if (job_.offsets || !job_.segments.empty())
       return "on a GPU, matrix products take no list, offsets or segments";
-    if (job_.operation == call_kind::tabulate &&
-        (job_.results[0].part || nodes_[job_.term].width > 0))
-      return "on a GPU, matrix products give only a table of scalars";
-    if (has_block_lists(job_)) return "on a GPU, matrix products keep at most 64 scalars";
     if (!made_.vectors && job_.components() > most_held_width)
       return "the term is a long vector, but no number times a vector of j";
-    if (shape_.sums > 2) return "i and j meet through more than two pairs of long vectors";
     if (job_.items() == 0) return "there are no pairs";
     return nullptr;
+  }
+
+  bool has_kernel() const {
+    const bool has_several_tables = job_.operation == call_kind::tabulate &&
+                                    (job_.results[0].part || nodes_[job_.term].width > 0);
+    return !job_.is_scatter() && !has_several_tables && !has_block_lists(job_) && shape_.sums <= 2;
+  }
+
+  /// A length is a table of its own, since it may have to read its vectors again.
+  gpu_products tables(int widest) const {
+    constexpr double fewest_terms = 0x1p26;
+    if (terms(widest) < fewest_terms && !is_forced())
+      return "there are too few pairs to repay a table of products";
+    if (!job_.can_be_cut()) return "i and j meet through more than two pairs of long vectors";
+    const auto is_sum = [&](id n) {
+      return std::ranges::count(made_.contractions, n, &contraction::at) > 0;
+    };
+    const auto is_tabled = [&](id n) {
+      return is_sum(n) || (nodes_[n].has(rescales) && is_sum(nodes_[n].operands[0]));
+    };
+    return product_tables{nodes_.split(job_.roots(), is_tabled).given};
   }
 
   const char* find_parts() {
@@ -85,19 +106,17 @@ class product_planner {
                                [&](const result& out) { return has(out.fold, wanted); });
   }
 
-  tensor_use tensor_use_for(bool is_forced) const {
+  tensor_use tensor_use_for() const {
     using enum contraction::form;
-    if (made_.contractions.size() != 1) return tensor_use::none;
+    if (made_.contractions.size() != 1 || job_.is_exact) return tensor_use::none;
     const contraction& only = made_.contractions[0];
     if (nodes_[only.at].type != kind::float32 || (only.shape != dot && only.shape != squares))
       return tensor_use::none;
     // With less, the passes that pack the vectors take longer than they save.
     constexpr int fewest_components = 24;
     constexpr double fewest_terms = 0x1p29;
-    const double terms = static_cast<double>(job_.rows) * static_cast<double>(job_.columns) *
-                         static_cast<double>(job_.batches) * only.width;
-    if (!is_forced && (only.width < fewest_components || terms < fewest_terms ||
-                       lesser(job_.rows, job_.columns) < slab_vectors))
+    if (!is_forced() && (only.width < fewest_components || terms(only.width) < fewest_terms ||
+                         lesser(job_.rows, job_.columns) < slab_vectors))
       return tensor_use::none;
     const auto selects = [](const result& out) { return has(out.fold, picks); };
     if (job_.operation != call_kind::reduce || std::ranges::none_of(job_.results, selects))
@@ -105,7 +124,7 @@ class product_planner {
     const bool is_search = (all_folds_have(picks_least) || all_folds_have(picks_greatest)) &&
                            nodes_[job_.term].width == 0 && job_.term_kind() == kind::float32;
     // A search ends by computing what it keeps one pair at a time.
-    const bool repays = is_forced || job_.columns >= index_t{4} * slab_vectors * shape_.kept;
+    const bool repays = is_forced() || job_.columns >= index_t{4} * slab_vectors * shape_.kept;
     return is_search && repays && job_.columns <= highest<unsigned>() ? tensor_use::screen
                                                                       : tensor_use::none;
   }
@@ -156,7 +175,8 @@ class product_planner {
 
 }  // namespace
 
-std::variant<product_plan, const char*> gpu_products_of(const typed_call& job) {
+gpu_products gpu_products_of(const typed_call& job) {
+  if (job.method == method_kind::direct || !job.has_i) return nullptr;
   return product_planner(job).whole();
 }
 

@@ -32,7 +32,16 @@ inline bool is_lazy(const node& step) {
   return step.width >= long_width && step.depends != 0 && (step.is_function() || step.is_read());
 }
 
+/// For a call that no kernel of products runs as a whole, such as a histogram. Each of its pieces
+/// first writes these nodes as tables, which the rest of the formula then reads.
+struct product_tables {
+  /// The most pairs of a piece, which then takes 256 MiB for a table of float32.
+  static constexpr double most_items = 0x1p26;
+  std::vector<id> nodes;
+};
+
 /// Or else, what rules them out. That is null if the formula has no long vectors to speak of.
-std::variant<product_plan, const char*> gpu_products_of(const typed_call& job);
+using gpu_products = std::variant<product_plan, product_tables, const char*>;
+gpu_products gpu_products_of(const typed_call& job);
 
 }  // namespace tilefold::detail::engine

@@ -23,6 +23,7 @@ class fitter {
         on_gpu_(device.is_gpu()),
         item_share_(
             options.from == nullptr ? 0 : call.share_of_piece(on_gpu_) / options.from->patience),
+        most_items_(call.most_items(on_gpu_)),
         row_sizes_(call.shares == shared_result::nothing ? state_sizes{} : call.sizes(device)),
         room_(options.budget.value_or(highest<index_t>()) - options.taken) {
     for (int dimension = 0; dimension < 3; ++dimension)
@@ -70,7 +71,7 @@ class fitter {
   /// A caller that waits can end the call only between pieces.
   bool is_needlessly_large(const piece_sizes& sizes) const {
     const index_t fixed = bytes_of_piece({1, 1, 1});
-    const bool is_long = items_in(sizes) * item_share_ > 1;
+    const bool is_long = items_in(sizes) * item_share_ > 1 || items_in(sizes) > most_items_;
     return is_long || bytes_of_piece(sizes) - fixed > greater(ample_bytes, fixed);
   }
 
@@ -192,6 +193,7 @@ class fitter {
   const stream_options& options_;
   bool on_gpu_;
   double item_share_;  // of the time that a piece may take
+  double most_items_;
   state_sizes row_sizes_;
   index_t room_;
   piece_sizes all_{};

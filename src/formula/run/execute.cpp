@@ -41,10 +41,11 @@ class traffic {
 };
 
 /// Whether a call that its caller waits for must be cut, so that it can be cancelled.
-bool is_long(const typed_call& job, const backend& device, const caller* from) {
+bool is_long(const typed_call& job, const execution_plan& chosen, const backend& device,
+             const caller* from) {
   if (from == nullptr || !device.is_gpu() || job.is_idle()) return false;
-  const double items =
-      from->patience / share_of_piece(job, true) / static_cast<double>(job.batches);
+  const double items = from->patience / share_of_gpu_piece(job, chosen.products.get()) /
+                       static_cast<double>(job.batches);
   if (static_cast<double>(job.offsets ? 1 : job.rows) * static_cast<double>(job.columns) <= items)
     return false;
   typed_call counted{
@@ -81,7 +82,7 @@ plan execute(typed_call& job, std::optional<execution_plan>& cached, const backe
     typed_call as_run = job;
     if (on.memory) as_run.first_column = 0;
     explain(*on.report, job, make_plan(as_run, on_gpu));
-    if (on_gpu) *on.report << "source:\n" << gpu_source(job, chosen);
+    if (on_gpu && chosen.tables.nodes.empty()) *on.report << "source:\n" << gpu_source(job, chosen);
   }
   if (device == nullptr) return reported(no_gpu, on);
 
@@ -90,12 +91,13 @@ plan execute(typed_call& job, std::optional<execution_plan>& cached, const backe
   for (const result& out : job.results) copied(out.to);
   const caller* const from = waiting_caller(on);
   const bool in_pieces = !job.is_idle() && job.can_be_cut() &&
-                         (on.memory || copied.needs_pieces() || is_long(job, *device, from));
+                         (on.memory || copied.needs_pieces() || !chosen.tables.nodes.empty() ||
+                          is_long(job, chosen, *device, from));
   if (in_pieces && on_gpu && chosen.near && !on.memory && job.batches == 1 && copied.fits() &&
       job.method != method_kind::tree) {
     // Each piece would build a tree of its own, so the call runs whole if that is soon done.
     constexpr double most_pieces = 16;
-    const double pieces = share_of_piece(job, true) * static_cast<double>(job.rows) *
+    const double pieces = share_of_gpu_piece(job, nullptr) * static_cast<double>(job.rows) *
                           static_cast<double>(job.columns);
     const double share = from == nullptr ? 1 : most_pieces * from->patience / pieces;
     typed_call own = job;  // which comes to point to its copies on the GPU

@@ -18,6 +18,8 @@ class splittable_formula final : public splittable {
     accumulates = job.accumulates;
     order = job.order;
     boundaries = job.offsets ? std::vector{*job.offsets} : job.segments;
+    job_.segments.clear();  // as in the pieces of a large segment
+    products_ = gpu_products_of(job_);
 
     job_.rewrite([&](std::span<id> roots) { return with_starts(job.nodes, roots); });
     for (const result& out : job.results) {
@@ -28,7 +30,13 @@ class splittable_formula final : public splittable {
     if (job.edges) whole.operands.push_back({*job.edges, {{}}});
   }
 
-  double share_of_piece(bool on_gpu) const override { return engine::share_of_piece(job_, on_gpu); }
+  double share_of_piece(bool on_gpu) const override {
+    return on_gpu ? share_of_gpu_piece(job_, std::get_if<product_plan>(&products_)) : 0;
+  }
+  double most_items(bool on_gpu) const override {
+    const bool has_tables = on_gpu && std::holds_alternative<product_tables>(products_);
+    return has_tables ? product_tables::most_items : HUGE_VAL;
+  }
   state_sizes sizes(const backend& device) const override {
     return job_.is_scatter() ? summed_output{job_.results[0].to, false}.sizes()
                              : device.sizes_of(job_);
@@ -47,7 +55,9 @@ class splittable_formula final : public splittable {
     } else {
       job_.carried = carried;
     }
-    return run_plan(job_, make_plan(job_, device.is_gpu()), device, how);
+    const execution_plan chosen = make_plan(job_, device.is_gpu());
+    return chosen.tables.nodes.empty() ? run_plan(job_, chosen, device, how)
+                                       : run_through_tables(job_, chosen.tables, device, how);
   }
 
   void advance(const piece& own, const carry& step, const backend& device) override {
@@ -161,6 +171,7 @@ class splittable_formula final : public splittable {
   }
 
   typed_call job_;
+  gpu_products products_;
   std::vector<start> starts_;
 };
 

@@ -72,6 +72,8 @@ class splittable {
     return shares == shared_result::bins ? bins : extent[index_i].size();
   }
   virtual double share_of_piece(bool on_gpu) const = 0;
+  /// For a piece, whatever the budget.
+  virtual double most_items(bool /*on_gpu*/) const { return HUGE_VAL; }
   virtual state_sizes sizes(const backend& device) const = 0;
   /// Gives the piece's results, or does as `carried` says. Bins are their own states.
   virtual plan run(const piece& own, const std::optional<carried_states>& carried,
@@ -83,6 +85,10 @@ class splittable {
 
 std::unique_ptr<splittable> splittable_of(const typed_call& job);
 std::unique_ptr<splittable> splittable_of(const fourier_call& sum);
+
+/// For a piece whose plan has `tables`.
+plan run_through_tables(const typed_call& job, const product_tables& tables, const backend& device,
+                        const backend::options& how);
 
 /// The caller, for step `number` of `count` that a call takes.
 inline caller for_step(const caller& from, index_t number, index_t count) {
