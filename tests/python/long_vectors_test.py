@@ -168,6 +168,31 @@ def test_gradients(text, options, device):
         assert error_of(got.numpy(), wanted.numpy()) < 1e-5
 
 
+@pytest.mark.parametrize("batch", [None, "a"])
+def test_gradients_pass_through_what_a_point_computes_by_itself(batch, device):
+    torch = pytest.importorskip("torch")
+    data = points("normal", 60, 90, 70, np.float64)
+    if batch:
+        data["a"] = data["a"].reshape(2, 30, 70)
+    a, b, s = given = [torch.tensor(data[name], requires_grad=True) for name in "abs"]
+    cosines = (a @ b[1:].T) / (a.norm(dim=-1, keepdim=True) * b[1:].norm(dim=-1))
+    dense = (cosines - ((a[..., None, :] - b[1:]) / s).square().sum(-1) / 50).logsumexp(-1)
+    wanted = torch.autograd.grad(dense.sin().sum(), given)
+
+    with torch.no_grad():
+        b[0] = torch.nan  # which `where` leaves out
+    result = tf.reduce(
+        "dot(a[i], b[j]) / (norm(a[i]) * norm(b[j])) - sqdist(a[i] / s, b[j] / s) / 50",
+        {"a": a, "b": b, "s": s},
+        fold="logsumexp",
+        where="j > 0",
+        batch=batch,
+        device=device,
+    )
+    for got, own in zip(torch.autograd.grad(result.sin().sum(), given), wanted, strict=True):
+        assert error_of(got.numpy(), own.numpy()) < 1e-13
+
+
 def test_batches_segments_and_pieces(device):
     data = points("duplicates", 300, 600, 72)
     batched = {"a": data["a"].reshape(3, 100, 72), "b": data["b"].reshape(3, 200, 72)}

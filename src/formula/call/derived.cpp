@@ -2,6 +2,7 @@
 #include <set>
 
 #include "linearised.hpp"
+#include "stored_vectors.hpp"
 
 namespace tilefold::detail::engine {
 namespace {
@@ -11,11 +12,10 @@ class program_deriver {
   /// `next` are the call's arrays from those that this derivative adds on.
   program_deriver(program first, const derivative& step, std::span<const argument> next,
                   bool keeps_curvature)
-      : made_(std::move(first)),
-        step_(step),
-        next_(next),
-        keeps_curvature_(keeps_curvature),
-        primal_(made_.statements) {}
+      : made_(std::move(first)), step_(step), next_(next), keeps_curvature_(keeps_curvature) {
+    if (!step.is_forward && !keeps_curvature) stored_ = store_long_vectors(made_);
+    primal_ = made_.statements;
+  }
 
   program whole() && {
     const std::vector<int> results = std::exchange(made_.outputs, {});
@@ -134,6 +134,8 @@ class program_deriver {
         const id seed = map.transposed(total_of(out.to));
         for (auto& [root, weight] : map.roots) {
           weight.factors.insert(weight.factors.begin(), seed);
+          // A point that `where` has left out of all pairs has no share, even if it holds NaN.
+          if (stored_.contains(out.to.slot)) weight.mask = build.formula("seed != 0", {seed});
           if (map.width > build.nodes[root].width) weight = rules.summed(weight, map.width);
         }
         // Folds of the same items share their passes.
@@ -220,7 +222,7 @@ class program_deriver {
   std::span<const argument> next_;
   bool keeps_curvature_;
   std::vector<typed_call> primal_;
-  std::set<int> varies_;
+  std::set<int> stored_, varies_;
   std::map<int, std::vector<named_array>> shares_;  // of each slot's gradient or tangent
 };
 

@@ -113,7 +113,8 @@ typed_call lowered(typed_call job) {
   }
   if (job.score != no_node && job.weight != no_node) move_weight_to_score(job);
   move_mask_to_where(job);
-  const std::vector compared{job.where, job.key, job.gives_indices() ? job.term : no_node};
+  const std::vector compared{job.where, job.key,
+                             job.gives_indices() || job.is_exact ? job.term : no_node};
   job.rewrite([&](std::span<id> roots) {
     return pruned(lowered(job.nodes, roots, compared, only_i), roots);
   });

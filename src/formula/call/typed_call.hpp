@@ -88,7 +88,7 @@ struct typed_call {
   bool accumulates = false;
   method_kind method = method_kind::fastest;
   double tolerance = 0;
-  /// Whether a table must have the bits of the direct visit, and not just its accuracy.
+  /// Whether a table must be rounded as a condition is, with no quick forms and no estimates.
   bool is_exact = false;
   /// For a piece: what a fold adds to each index that it sees.
   std::optional<index_t> first_column = {};

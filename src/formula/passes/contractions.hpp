@@ -9,6 +9,8 @@ namespace tilefold::detail::engine {
 
 /// The fewest components of a *long* vector.
 inline constexpr int long_width = 8;
+/// Up to here, a GPU's visit to all pairs keeps a vector in registers.
+inline constexpr int most_held_width = 64;
 
 /// A sum over the components of long vectors of reals, some of i alone and some of j alone.
 struct contraction {

@@ -6,9 +6,6 @@
 namespace tilefold::detail::engine {
 namespace {
 
-/// Up to here, the visit to all pairs keeps a vector in registers.
-constexpr int most_held_width = 64;
-
 class product_planner {
  public:
   explicit product_planner(const typed_call& job)
