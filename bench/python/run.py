@@ -4,7 +4,7 @@
 
 Most parts need PyTorch. `cpu` also needs SciPy and Numba, and `functions` SciPy. `fitting` and
 `solving` need pykeops, and `gpu` that, JAX and CuPy. `ring` needs mpirun and mpi4py, and on a GPU
-CuPy. `near-cpu` needs SciPy, vesin, Corrfunc and pykdtree.
+CuPy. `near-cpu` needs SciPy, vesin, Corrfunc and pykdtree, and `long-cpu` Faiss.
 """
 
 import argparse
@@ -13,12 +13,24 @@ import sys
 
 import tilefold as tf
 
-ANYWHERE = ("cpu", "folds", "functions", "language", "lists", "spellings", "ring", "near-cpu")
-ON_A_GPU = ("gpu", "fitting", "solving", "near", "calls", "streaming")
+ANYWHERE = (
+    "cpu",
+    "folds",
+    "functions",
+    "language",
+    "lists",
+    "spellings",
+    "ring",
+    "near-cpu",
+    "long-cpu",
+)
+ON_A_GPU = ("gpu", "fitting", "solving", "near", "long", "calls", "streaming")
 PARTS = {name: name for name in ANYWHERE + ON_A_GPU} | {
     "cpu": "on_cpu",
     "gpu": "on_gpu",
     "near-cpu": "near_on_cpu",
+    "long": "long_vectors",
+    "long-cpu": "long_vectors_on_cpu",
 }
 
 

@@ -1,13 +1,47 @@
-// A tensor core's multiply-add, with PTX's layout of fragments.
+// A tensor core's multiply-add, with PTX's layout of fragments, and the copies that feed it.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <tilefold/core/half_floats.hpp>
+#include <vector>
 
 #include "scheduler.hpp"
 
 namespace emulator {
+
+/// A thread's cp.async. Each spoils its 16 bytes at once, and fills them as late as it may.
+class pending_copies {
+ public:
+  void start(void* to, const void* from) {
+    std::memset(to, 0xff, bytes);
+    copies_.push_back({to, from, groups_});
+  }
+  void end_group() { ++groups_; }
+  void wait(int pending) {
+    std::erase_if(copies_, [&](const copy& own) {
+      const bool is_due = own.group + pending < groups_;
+      if (is_due) std::memcpy(own.to, own.from, bytes);
+      return is_due;
+    });
+  }
+
+ private:
+  static constexpr int bytes = 16;
+  struct copy {
+    void* to;
+    const void* from;
+    long group;
+  };
+  std::vector<copy> copies_;
+  long groups_ = 0;
+};
+
+inline pending_copies& own_copies() {
+  static pending_copies of_threads[1024];
+  return of_threads[threadIdx.x];
+}
 
 /// It rounds as coarsely as any GPU is known to: eight products at a time join the sum, each addend
 /// is cut to 24 bits of the largest, and their total is cut to 24 bits of its own.

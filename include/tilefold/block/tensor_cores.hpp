@@ -15,13 +15,17 @@ TILEFOLD_DEVICE TILEFOLD_INLINE void start_copy(eight_halves* to, const eight_ha
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from)
                : "memory");
+#elif defined(TILEFOLD_EMULATOR)
+  emulator::own_copies().start(to, from);
 #else
-  *to = *from;
+  __trap();
 #endif
 }
 TILEFOLD_DEVICE TILEFOLD_INLINE void end_copies() {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   asm volatile("cp.async.commit_group;" ::: "memory");
+#elif defined(TILEFOLD_EMULATOR)
+  emulator::own_copies().end_group();
 #endif
 }
 /// Waits for all but the last few of this thread's groups.
@@ -29,6 +33,8 @@ template <int Pending>
 TILEFOLD_DEVICE TILEFOLD_INLINE void wait_for_copies() {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+#elif defined(TILEFOLD_EMULATOR)
+  emulator::own_copies().wait(Pending);
 #endif
 }
 

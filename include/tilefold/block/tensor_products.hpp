@@ -70,6 +70,7 @@ class tensor_products {
     targets_ = targets + top / slab_vectors * chunks * chunk_words;
     next_ = sources + first / slab_vectors * chunks * chunk_words;
     end_ = sources + ceil_div(end, slab_vectors) * chunks * chunk_words;
+    if (next_ >= end_) return;  // a block must not end with copies on their way
     if constexpr (layout.targets_stay) repeat<chunks>([&](int c) { fetch_targets(c, c); });
     repeat<stages - 1>([&](int stage) { fetch(stage); });
   }
