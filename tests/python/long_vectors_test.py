@@ -17,6 +17,9 @@ SCORES = {
     "level beyond a cap": "min(dist(a[i], b[j]), 2)",
     "taxicab": "sum(abs(a[i] - b[j]))",
     "scaled axes": "sum(((a[i] - b[j]) / s)**2)",
+    "weighted axes": "sum(s * (a[i] - b[j])**2)",
+    "a source's scale": "norm((a[i] - b[j]) * w[j])",
+    "a target's scales": "norm((b[j] - a[i]) / (1 + abs(a[i])))",
 }
 
 
@@ -55,8 +58,6 @@ HARD = ["normal", "duplicates", "far clusters", "many decades", "extremes", "not
 @pytest.mark.parametrize("hardness", HARD)
 @pytest.mark.parametrize("score", SCORES)
 def test_searches_are_exact(score, hardness, device):
-    if (score, device) == ("scaled axes", "cpu"):
-        pytest.skip("the CPU has no matrix product for it")
     data = points(hardness, 150, 2500, 100)
     for options in (
         {"fold": ("argmin",)},

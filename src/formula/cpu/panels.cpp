@@ -6,7 +6,6 @@
 #include "steps.hpp"
 
 namespace tilefold::detail::engine {
-namespace {
 
 /// The components of some vectors, with a lane for each vector.
 template <class T>
@@ -17,9 +16,35 @@ struct planes {
   const T* at(index_t c, index_t lane) const { return first + (c * plane + lane); }
 };
 
+/// A contraction's operands, from the outer stage's lane `top` on.
 template <class T>
-struct panel_product {
+struct operand_planes {
   planes<T> own, outer, third;
+  index_t third_step;  // 0 where all rows have the same
+  bool own_is_first, third_is_own;
+
+  operand_planes(const graph& nodes, const contraction& sum, const stage& of_outer, int top,
+                 const stage& of_own, int own_indices) {
+    const auto is_own = [&](id n) { return nodes[n].indices() == own_indices; };
+    const auto step_of = [&](id n) { return index_t{nodes[n].indices() != 0}; };
+    const auto planes_of = [&](id n) {
+      return is_own(n) ? planes<T>{of_own[n].of<T>(), of_own[n].plane}
+                       : planes<T>{of_outer[n].of<T>() + top * step_of(n), of_outer[n].plane};
+    };
+    const std::vector<id>& on = sum.operands;
+    own_is_first = is_own(on[0]);
+    third_is_own = is_own(on.back());
+    own = planes_of(on[own_is_first ? 0 : 1]);
+    outer = planes_of(on[own_is_first ? 1 : 0]);
+    third = planes_of(on.back());
+    third_step = step_of(on.back());
+  }
+};
+
+namespace {
+
+template <class T>
+struct panel_product : operand_planes<T> {
   int rows, lanes, components;
   T* to;
   index_t pitch;
@@ -35,8 +60,8 @@ struct panel_product {
             rows, lesser(lanes - left, together), lesser(components - first, summed_run),
             [&, *this](values& sum, index_t step, index_t row, index_t lane) {
               const index_t c = first + step;
-              add(sum, Blocks::at(own.at(c, left + lane)).all, *outer.at(c, row), c, row,
-                  left + lane);
+              add(sum, Blocks::at(this->own.at(c, left + lane)).all, *this->outer.at(c, row), c,
+                  row, left + lane);
             },
             [=, sums = to + left, pitch = pitch](values& sum, index_t row, index_t lane) {
               if (first > 0) sum = Blocks::at(sums + row * pitch + lane).all + sum;
@@ -48,19 +73,23 @@ struct panel_product {
 };
 
 template <class T>
-void contract(contraction::form shape, bool own_is_first, bool third_is_own,
-              const panel_product<T>& given) {
+void contract(contraction::form shape, const panel_product<T>& given) {
   with_registers([&]<int Bytes>(register_bytes<Bytes>) {
     using blocks = register_blocks<T, Bytes>;
     using values = typename blocks::values;
     const panel_product<T> all = given;
+    // `add(sum, own, outer, third)`
     const auto with_third = [&](const auto& add) {
-      const auto signed_by = [&](auto is_first) {
-        all.template run<4>(blocks{}, [&](values& sum, const values& x, T y, auto... at) {
-          add(sum, is_first ? x - y : y - x, at...);
-        });
-      };
-      own_is_first ? signed_by(std::true_type{}) : signed_by(std::false_type{});
+      if (all.third_is_own) {
+        return all.template run<4>(
+            blocks{}, [&](values& sum, const values& x, T y, index_t c, index_t, index_t k) {
+              add(sum, x, y, blocks::at(all.third.at(c, k)).all);
+            });
+      }
+      all.template run<4>(blocks{},
+                          [&](values& sum, const values& x, T y, index_t c, index_t row, index_t) {
+                            add(sum, x, y, *all.third.at(c, row * all.third_step));
+                          });
     };
     switch (shape) {
       case contraction::form::dot:
@@ -75,17 +104,39 @@ void contract(contraction::form shape, bool own_is_first, bool third_is_own,
           sum += reinterpret_cast<values>(reinterpret_cast<bits>(x - y) &
                                           ~reinterpret_cast<bits>(-values{}));
         });
-      default:
-        if (third_is_own) {
-          return with_third([&](values& sum, const values& apart, index_t c, index_t, index_t k) {
-            sum += apart * blocks::at(all.third.at(c, k)).all;
-          });
-        }
-        return with_third([&](values& sum, const values& apart, index_t c, index_t row, index_t) {
-          sum += apart * *all.third.at(c, row);
+      case contraction::form::scaled_squares:
+        return with_third([](values& sum, const values& x, T y, const auto& z) {
+          sum += ((x - y) * z) * ((x - y) * z);
         });
+      case contraction::form::divided_squares:
+        return with_third([](values& sum, const values& x, T y, const auto& z) {
+          sum += ((x - y) / z) * ((x - y) / z);
+        });
+      case contraction::form::weighted_squares:
+        return with_third(
+            [](values& sum, const values& x, T y, const auto& z) { sum += (x - y) * (x - y) * z; });
+      default:
+        if (all.own_is_first)
+          return with_third(
+              [](values& sum, const values& x, T y, const auto& z) { sum += (x - y) * z; });
+        return with_third(
+            [](values& sum, const values& x, T y, const auto& z) { sum += (y - x) * z; });
     }
   });
+}
+
+/// The scaled difference whose squares are summed, for the first row and a block of lanes.
+template <class T>
+void find_difference(const contraction& sum, const operand_planes<T>& all, index_t left, T* to) {
+  for (index_t c = 0; c < sum.width; ++c, to += simd_step) {
+    const auto scale = [&, x = all.own.at(c, left), y = *all.outer.at(c, 0)](const auto& z) {
+      sum.shape == contraction::form::scaled_squares
+          ? simd_for(simd_step, [=](int k) { to[k] = (x[k] - y) * z(k); })
+          : simd_for(simd_step, [=](int k) { to[k] = (x[k] - y) / z(k); });
+    };
+    all.third_is_own ? scale([z = all.third.at(c, left)](int k) { return z[k]; })
+                     : scale([z = *all.third.at(c, 0)](int) { return z; });
+  }
 }
 
 template <class F>
@@ -104,49 +155,54 @@ panels::panels(const graph& nodes, std::span<const contraction> all, std::vector
       pitch_(static_cast<int>(round_up(window, simd_step)) + simd_step),
       sums_(std::ssize(all) * panel_rows * pitch_),
       roots_(pitch_),
-      point_(index_t{std::ranges::max(all, {}, &contraction::width).width} * simd_step) {}
+      points_(index_t{std::ranges::max(all, {}, &contraction::width).width} * pitch_) {}
 
 void panels::compute(const stage& outer, int top, int count, const stage& own, int width) {
   top_ = top;
   for (std::size_t number = 0; number < all_.size(); ++number) {
     const contraction& wanted = all_[number];
-    const auto is_own = [&](id n) { return nodes_[n].indices() == own_indices_; };
     with_real(nodes_[wanted.at].type, [&]<class T>(T) {
-      const auto planes_of = [&](id n) {
-        return is_own(n) ? planes<T>{own[n].of<T>(), own[n].plane}
-                         : planes<T>{outer[n].of<T>() + top, outer[n].plane};
-      };
-      const std::vector<id>& on = wanted.operands;
-      const bool own_is_first = is_own(on[0]);
-      contract<T>(wanted.shape, own_is_first, is_own(on.back()),
-                  {planes_of(on[own_is_first ? 0 : 1]), planes_of(on[own_is_first ? 1 : 0]),
-                   planes_of(on.back()), count, static_cast<int>(round_up(width, simd_step)),
-                   wanted.width, sums_of<T>(number), pitch_});
+      contract<T>(wanted.shape, {{nodes_, wanted, outer, top, own, own_indices_},
+                                 count,
+                                 static_cast<int>(round_up(width, simd_step)),
+                                 wanted.width,
+                                 sums_of<T>(number),
+                                 pitch_});
     });
   }
 }
 
 /// The interpreter's step starts again from the two points where a square is not ordinary. Only
-/// then is the outer point copied out for it.
+/// then are they made: the outer point for all lanes, or a scaled difference and 0.
 template <class T>
-const T* panels::roots_of(id length, const T* squares, const strip& run, const stage& outer,
-                          const stage& own) {
-  std::array ends{nodes_[length].operands[1], nodes_[length].operands[2]};
-  if (nodes_[ends[0]].indices() != own_indices_) std::swap(ends[0], ends[1]);
-  const int components = nodes_[ends[0]].width;
-  const auto lanes_of = [](const void* first) {
-    return lanes{bit_cast<std::byte*>(first), simd_step};
-  };
-  const lanes point{bit_cast<std::byte*>(point_.data()), 0, simd_step};
+const T* panels::roots_of(id length, const contraction& sum, const T* squares, const strip& run,
+                          const stage& outer, const stage& own) {
+  static constexpr T zeros[simd_step] = {};
+  const auto bytes = [](const void* first) { return bit_cast<std::byte*>(first); };
+  const operand_planes<T> all(nodes_, sum, outer, run.outer_lane, own, own_indices_);
+  const bool is_plain = sum.shape == contraction::form::squares;
+  const lanes made{bytes(points_.data()), is_plain ? 0 : sum.width * simd_step, simd_step};
   const auto blocks = static_cast<int>(ceil_div(run.count, simd_step));
   widely_vectorised([&] {
-    const auto is_rare = [&](int k) { return flag{!are_ordinary_squares(squares[k])}; };
-    if (fold_of_lanes(sum<flag>{}, blocks * simd_step, is_rare) == 0) return;
-    for (int c = 0; c < components; ++c)
-      std::fill_n(point.of<T>(c), simd_step, outer[ends[1]].of<T>(c)[run.outer_lane]);
+    const auto has_rare = [](const T* first, int count) {
+      return fold_of_lanes(tilefold::sum<flag>{}, count,
+                           [&](int k) { return flag{!are_ordinary_squares(first[k])}; }) > 0;
+    };
+    if (!has_rare(squares, run.count)) return;
+    for (int c = 0; is_plain && c < sum.width; ++c)
+      std::fill_n(made.of<T>(c), simd_step, *all.outer.at(c, 0));
+    for (index_t block = 0; !is_plain && block < blocks; ++block) {
+      if (has_rare(squares + block * simd_step, simd_step))
+        find_difference(sum, all, block * simd_step, made.of<T>() + block * made.block_step);
+    }
   });
-  step_for(nodes_[length].code, kind_of<T>)(
-      {lanes_of(roots_.data()), lanes_of(squares), own[ends[0]], point, components, blocks});
+  const lanes other = is_plain ? own[sum.operands[all.own_is_first ? 0 : 1]] : lanes{bytes(zeros)};
+  step_for(nodes_[length].code, kind_of<T>)({{bytes(roots_.data()), simd_step},
+                                             {bytes(squares), simd_step},
+                                             made,
+                                             other,
+                                             sum.width,
+                                             blocks});
   return reinterpret_cast<const T*>(roots_.data());
 }
 
@@ -160,7 +216,7 @@ void panels::fill(stage& inner, strips layout, const stage& outer, const stage& 
       T* to = inner.lanes_to_fill(n).of<T>();
       for (const strip& run : layout) {
         const T* from = sums_of<T>(number) + index_t{run.outer_lane - top_} * pitch_;
-        if (is_length) from = roots_of(n, from, run, outer, own);
+        if (is_length) from = roots_of(n, all_[number], from, run, outer, own);
         widely_vectorised([=] { simd_for(run.count, [=](int k) { to[k] = from[k]; }); });
         to += run.count;
       }

@@ -29,15 +29,15 @@ class panels {
     return reinterpret_cast<T*>(sums_.data() + number * panel_rows * pitch_);
   }
   template <class T>
-  const T* roots_of(id length, const T* squares, const strip& run, const stage& outer,
-                    const stage& own);
+  const T* roots_of(id length, const contraction& sum, const T* squares, const strip& run,
+                    const stage& outer, const stage& own);
 
   const graph& nodes_;
   std::vector<contraction> all_;
   std::vector<id> filled_;
   int own_indices_;
   int pitch_, top_ = 0;
-  step_array<double> sums_, roots_, point_;  // which hold floats as well
+  step_array<double> sums_, roots_, points_;  // which hold floats as well
 };
 
 }  // namespace tilefold::detail::engine

@@ -119,21 +119,37 @@ void each_length(const operands& on) {
     on.result.of<T>()[block * simd_step + lane] =
         static_cast<T>(inverts ? 1 / std::sqrt(wide) : std::sqrt(wide));
   };
-  widely_vectorised([&] {
-    const T* const squares = on.x.of<T>();
-    if (on.x.block_step == 0) {
-      for (int k = 0; k < on.blocks * simd_step; ++k) mend(k / simd_step, k % simd_step);
-      return;
+  // Most such lanes have one point twice, which a whole block can tell at once.
+  const auto mend_block = [&](int block, const T* squares) {
+    T gaps[simd_step] = {};
+    for (int c = 0; c < on.components; ++c) {
+      const operand_blocks<3, T, T> from(on, c, block);
+      simd_for(simd_step, [&](int k) { gaps[k] += scalar::abs(from.y[k] - from.z[k]); });
     }
-    constexpr int run = 8 * screened_lanes;
-    for (int first = 0; first < on.blocks * simd_step; first += screened_lanes) {
-      const int left = on.blocks * simd_step - first;
-      const auto passes = [&](int k) { return flag{is_rare(squares[first + k])}; };
-      if (first % run == 0 && fold_of_lanes(sum<flag>{}, lesser(left, run), passes) == 0) {
-        first += run - screened_lanes;
-        continue;
+    T* const roots = on.result.of<T>() + index_t{block} * simd_step;
+    simd_for(simd_step, [&, of_zero = inverts ? highest<T>() : T{}](int k) {
+      roots[k] = (squares[k] == 0) & (gaps[k] == 0) ? T{of_zero} : T{roots[k]};
+    });
+    const auto is_left = [&](int k) { return flag{is_rare(squares[k])} & flag{gaps[k] != 0}; };
+    if (fold_of_lanes(sum<flag>{}, simd_step, is_left) == 0) return;
+    for (int k = 0; k < simd_step; ++k) {
+      if (is_left(k) != 0) mend(block, k);
+    }
+  };
+  widely_vectorised([&] {
+    constexpr int run = 16;
+    const auto has_rare = [&](const T* squares, int blocks) {
+      return fold_of_lanes(sum<flag>{}, blocks * simd_step,
+                           [&](int k) { return flag{is_rare(squares[k])}; }) > 0;
+    };
+    for (int block = 0; block < on.blocks; ++block) {
+      const T* const squares = operand_blocks<1, T, T>(on, 0, block).x;
+      if (on.x.block_step != 0 && block % run == 0 &&
+          !has_rare(squares, lesser(on.blocks - block, run))) {
+        block += run - 1;
+      } else if (has_rare(squares, 1)) {
+        mend_block(block, squares);
       }
-      screen_lanes(left, passes, [&](int k) { mend((first + k) / simd_step, k % simd_step); });
     }
   });
 }

@@ -90,8 +90,10 @@ std::vector<id> walker::roots_of(id index, id root) const {
   std::vector<id> all = index == own_ ? of_own_ : of_outer_;
   all.push_back(root);
   for (const contraction& product : way_.contractions) {
-    std::ranges::copy_if(product.operands, std::back_inserter(all),
-                         [&](id n) { return job_.nodes[n].indices() == on_index(index); });
+    // What depends on no index goes with the outer one.
+    std::ranges::copy_if(product.operands, std::back_inserter(all), [&](id n) {
+      return (job_.nodes[n].indices() == on_index(own_)) == (index == own_);
+    });
   }
   return all;
 }

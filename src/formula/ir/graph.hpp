@@ -52,6 +52,7 @@ struct node {
   bool is(op wanted) const { return code == wanted; }
   bool has(trait wanted) const { return facts_of(code).has(wanted); }
   bool is_read() const { return is(op::element) || is(op::look_up); }
+  bool is_product() const { return is(op::multiply) || is(op::multiply_unfused); }
   /// Whether a row of the table computes it.
   bool is_function() const { return facts_of(code).arity > 0; }
   int components() const { return greater(width, 1); }

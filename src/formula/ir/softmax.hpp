@@ -42,8 +42,11 @@ struct softmax_mean {
   }
   TILEFOLD_HOST_DEVICE state_type merge(const state_type& left, const state_type& right) const {
     const scalar shift = greater(left.shift, right.shift);
-    const state_type one = shifted(left, shift);
-    const state_type other = shifted(right, shift);
+    const auto moved = [&](const state_type& own) {
+      return own.shift == shift || own.weight == 0 ? own : shifted(own, shift);
+    };
+    const state_type one = moved(left);
+    const state_type other = moved(right);
     return {shift, one.weight + other.weight, one.total + other.total};
   }
   TILEFOLD_HOST_DEVICE T finish(const state_type& state) const {

@@ -12,7 +12,6 @@ constexpr int most_scalars = 64;
 /// Of a table, that each point reads for its box: a row for all the chemical elements.
 constexpr int most_entries = 128;
 
-bool is_product(const node& step) { return step.is(op::multiply) || step.is(op::multiply_unfused); }
 bool is_whole(const node& step) { return step.has(keeps_integers) || step.is(op::floor_divide_by); }
 
 }  // namespace
@@ -215,7 +214,7 @@ box_bounds::scalar box_bounds::elementwise(const node& step, int c) {
     const id most = select(is_open, x.range.most, make(op::multiply, y.range.low, in_turns));
     return periodic(x, y.range.low, between(make(op::negate, most), most, may_be_nan));
   }
-  if (is_real(step.type) && is_product(step) && on[0] == on[1]) {
+  if (is_real(step.type) && step.is_product() && on[0] == on[1]) {
     scalar own = square(x);
     if (step.is(op::multiply)) own.range = unrounded(own.range);
     return own;
@@ -247,7 +246,7 @@ std::optional<box_bounds::image> box_bounds::as_image(const node& step) const {
     const id moved = step.operands[side];
     const node& shift = nodes[step.operands[1 - side]];
     if (is_whole(shift)) return image{moved};
-    for (int k = 0; is_product(shift) && k < 2; ++k) {
+    for (int k = 0; shift.is_product() && k < 2; ++k) {
       if (is_whole(nodes[shift.operands[k]]) && is_shared(shift.operands[1 - k]))
         return image{moved, shift.operands[1 - k]};
     }

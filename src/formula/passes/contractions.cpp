@@ -16,6 +16,28 @@ bool is_difference(const graph& nodes, id n) {
   return nodes[n].is(op::subtract) && are_sides(nodes, nodes[n].operands);
 }
 
+/// For a squared distance whose axes have their own scales.
+std::optional<contraction> as_scaled_squares(const graph& nodes, id n, int width) {
+  using enum contraction::form;
+  const node& step = nodes[n];
+  const auto with = [&](contraction::form shape, id apart, id z) -> std::optional<contraction> {
+    if (!is_difference(nodes, apart) || is_of_pair(nodes[z])) return {};
+    return contraction{n, shape, width, {nodes[apart].operands[0], nodes[apart].operands[1], z}};
+  };
+  const int side = is_of_pair(nodes[step.operands[0]]) ? 0 : 1;
+  const node& inner = nodes[step.operands[side]];
+  const std::vector<id>& on = inner.operands;
+  const id beside = step.operands[1 - side];
+  if (step.is(op::dot) && inner.is_product() && on[0] == on[1])
+    return with(weighted_squares, on[0], beside);
+  if (!step.is(op::sqdist) || !nodes.is_constant(beside, 0)) return {};
+  if (inner.is(op::divide) || inner.is(op::divide_quickly))
+    return with(divided_squares, on[0], on[1]);
+  if (!inner.is_product()) return {};
+  return is_of_pair(nodes[on[0]]) ? with(scaled_squares, on[0], on[1])
+                                  : with(scaled_squares, on[1], on[0]);
+}
+
 std::optional<contraction> as_contraction(const graph& nodes, id n) {
   using enum contraction::form;
   const node& step = nodes[n];
@@ -34,6 +56,8 @@ std::optional<contraction> as_contraction(const graph& nodes, id n) {
     const std::vector<id>& ends = nodes[on[side]].operands;
     return contraction{n, dot_of_difference, width, {ends[0], ends[1], on[1 - side]}};
   }
+  if (auto scaled = on.size() == 2 ? as_scaled_squares(nodes, n, width) : std::nullopt)
+    return scaled;
   const subgraph inside = nodes.split(on, [&](id m) { return !is_of_pair(nodes[m]); });
   const auto is_componentwise = [&](id m) { return nodes[m].is_function() && nodes[m].width > 0; };
   if (!std::ranges::all_of(inside.computed, is_componentwise)) return {};
@@ -67,8 +91,7 @@ std::optional<weighted_vectors> as_weighted_vectors(const graph& nodes, id term,
   if (whole.width < long_width || !is_real(whole.type)) return {};
   if (is_softmax)
     return whole.indices() == on_j ? std::optional(weighted_vectors{.of_j = term}) : std::nullopt;
-  for (int side = 0; (whole.is(op::multiply) || whole.is(op::multiply_unfused)) && side < 2;
-       ++side) {
+  for (int side = 0; whole.is_product() && side < 2; ++side) {
     const id factor = whole.operands[side];
     const id vector = whole.operands[1 - side];
     if (nodes[factor].width > 0 || (whole.depends & on_i) == 0) continue;

@@ -19,6 +19,10 @@ struct contraction {
     squares,            // sqdist(x, y)
     magnitudes,         // sum(abs(x - y))
     dot_of_difference,  // dot(x - y, z), where z is of either index
+    scaled_squares,     // sum(((x - y) * z)**2), where z is of either index or none, and may be a
+                        // scalar
+    divided_squares,    // the same with / z
+    weighted_squares,   // sum((x - y)**2 * z)
     other,              // of any function of those vectors' components
   };
   id at;
