@@ -19,7 +19,7 @@ NVCC_HOST ?= clang++
 JOBS ?= $(shell nproc)
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_OPTIONS)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
-NEED = tools/need-packages g++ cmake ninja-build libfftw3-dev
+NEED = tools/need-packages g++ cmake ninja-build libkissfft-dev
 SOURCES = $(shell find bench examples include python src tests -name '*.hpp' -o -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 PYTHON ?= python3
 PYTHON_TOOLS = $(abspath $(BUILD))/python-tools/bin
@@ -40,7 +40,7 @@ energy guide:
 	$(COMPILE) --target $@
 
 configure-tests: $(PYTHON_HEADERS)
-	$(NEED) git libgtest-dev libgmock-dev libboost-context-dev libopenmpi-dev openmpi-bin
+	$(NEED) git libfftw3-dev libgtest-dev libgmock-dev libboost-context-dev libopenmpi-dev openmpi-bin
 	$(CONFIGURE) -DTILEFOLD_TESTS=ON -DTILEFOLD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON_TOOLS)/python
 
 compile-tests:
@@ -74,7 +74,7 @@ wheel: $(PYTHON_READY)
 
 test-wheel: wheel
 	$(PYTHON) -m venv --clear $(BUILD)/installed
-	$(BUILD)/installed/bin/pip install --quiet $(BUILD)/dist/*.whl hypothesis pandas pytest scipy
+	$(BUILD)/installed/bin/pip install --quiet $(BUILD)/dist/*.whl hypothesis pandas pytest
 	$(BUILD)/installed/bin/pytest
 
 bench-python: configure-tests $(PYTHON_READY)

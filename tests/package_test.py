@@ -52,12 +52,15 @@ class Package(unittest.TestCase):
         self.assertRegex(output, "from CUDA: (ran|.*no usable GPU)")
 
     def test_installed(self):
-        self.assertRegex(self.check(self.installed), "-3 by cpu (FFTW|.*has no FFTW)")
+        self.assertRegex(self.check(self.installed), "-3 by cpu KISS FFT")
         self.assertIn("14 from text", run(self.folder / self.id() / "formula"))
 
     def test_fetched(self):
-        output = self.check(self.fetched, "-DTILEFOLD_FFTW=OFF")
-        self.assertRegex(output, "-3 by cpu even times .*has no FFTW")
+        output = self.check(self.fetched, "-DTILEFOLD_KISS_FFT=OFF")
+        self.assertRegex(output, "-3 by cpu even times .*has no FFT library")
+
+    def test_fetched_with_fftw(self):
+        self.assertRegex(self.check(self.fetched, "-DTILEFOLD_FFTW=ON"), "-3 by cpu FFTW")
 
     def test_installed_with_cuda(self):
         self.check_with_cuda(self.installed)

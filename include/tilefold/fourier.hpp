@@ -1,5 +1,5 @@
 // Fourier sums, and all of tilefold.hpp. These have a header of their own, and the CMake target
-// tilefold::fourier, because they link cuFFT and FFTW.
+// tilefold::fourier, because they need FFT libraries.
 #pragma once
 
 #include "cpu/fourier.hpp"

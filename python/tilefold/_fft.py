@@ -1,22 +1,35 @@
-"""The CPU's FFT. It is NumPy's, since FFTW's licence would bind the wheel."""
+"""The CPU's FFT, which is SciPy's."""
 
+import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 
-def _suits_float32(length: int) -> bool:
-    """A short FFT is as fast in float64. A large prime factor makes long chains of roundings."""
-    return length >= 1 << 14 and pow(2 * 3 * 5 * 7 * 11, length.bit_length(), length) == 0
+@lru_cache
+def _has_long_chains(length: int) -> bool:
+    """SciPy adds p terms in a row for a prime factor p, unless p is most of a long signal."""
+    rest = length
+    for factor in range(2, 64):
+        while rest % factor == 0:
+            rest //= factor
+    is_most = rest > max(2048, math.isqrt(length))
+    return rest > 1 and not (is_most and all(rest % k for k in range(64, math.isqrt(rest) + 1)))
 
 
 @np.errstate(all="ignore")
 def transform(signal: npt.NDArray[Any], spectrum: npt.NDArray[Any]) -> None:
-    fft = np.fft.fft if np.iscomplexobj(signal) else np.fft.rfft
-    if spectrum.dtype == np.complex64 and _suits_float32(len(signal)):
-        # NumPy goes by way of float64 unless it scales. Of its scales, this underflows least.
-        fft(signal, norm="ortho", out=spectrum)
-        spectrum.view(np.float32)[:] *= len(signal) ** 0.5
-    else:
-        fft(signal, out=spectrum)
+    from scipy import fft  # which takes longer to import than all of Tilefold
+
+    if spectrum.dtype == np.complex64 and _has_long_chains(len(signal)):
+        signal = signal.astype(np.promote_types(signal.dtype, np.float64))
+    elif np.iscomplexobj(signal):
+        spectrum[:] = signal
+        signal = spectrum
+    spectrum[:] = (
+        fft.fft(signal, overwrite_x=True, workers=1)
+        if np.iscomplexobj(signal)
+        else fft.rfft(signal, workers=1)
+    )

@@ -70,7 +70,7 @@ def operator(
     """A SciPy `LinearOperator` for the matrix whose element (i, j) is the formula.
 
     The matrix is never stored: each product, with it or its transpose, is one `reduce`. Vectors
-    are NumPy's, wherever the data lives. The data is not copied. It needs SciPy.
+    are NumPy's, wherever the data lives. The data is not copied.
 
     where
         A formula. Elements for which it is false are 0.

@@ -16,7 +16,7 @@ join_sources(interpreter interpreter.cpp cpu/backend.cpp cpu/copy.cpp cpu/pairs.
 join_sources(near near.cpp cpu/list_near.cpp cpu/near_pairs.cpp cpu/reduce_near.cpp)
 join_sources(products products.cpp cpu/fold_weights.cpp cpu/panels.cpp)
 add_library(formula_host OBJECT ${front} ${source} ${interpreter} ${near} ${products} cpu/fourier.cpp cpu/keep_many.cpp cpu/reduce.cpp cpu/reduce_weighted.cpp cpu/scan.cpp cpu/scatter.cpp cpu/steps.cpp)
-target_link_libraries(formula_host PUBLIC tilefold tilefold::fftw)
+target_link_libraries(formula_host PUBLIC tilefold tilefold::cpu_fft)
 target_include_directories(formula_host PUBLIC .)
 # GCC would make SIMD loops scalar by jamming them, and turn their copies into moves of 16 bytes. Where it
 # knows a callee's registers, it would leave out the vzeroupper before a call from AVX code to SSE code.

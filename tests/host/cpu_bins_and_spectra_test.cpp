@@ -1,4 +1,4 @@
-// What only the CPU executor does with scatters and Fourier sums: tasks, and FFTW.
+// What only the CPU executor does with scatters and Fourier sums: tasks.
 #include <tilefold/fourier.hpp>
 
 #include "../scatters.hpp"
@@ -81,30 +81,6 @@ TEST(Cpu, FewSamplesAtManyEvenFrequencies) {
       ASSERT_EQ(added[k], dense[k] + dense[k]);
     }
   }
-}
-
-TEST(Cpu, FftwsWisdomNeitherChangesTheBitsNorIsLost) {
-#ifndef TILEFOLD_FFTW
-  GTEST_SKIP() << "skipped: this build has no FFTW";
-#else
-  constexpr int n = 1200;
-  const auto x = random_array<complex_float>(n, 5);
-  std::vector<complex_float> before(n), after(n), spare(n);
-  tf::fourier_sum(executor, x, before);
-  const auto own_plan = [&](unsigned flags) {
-    return fftwf_plan_dft_1d(n, reinterpret_cast<fftwf_complex*>(spare.data()),
-                             reinterpret_cast<fftwf_complex*>(after.data()), FFTW_FORWARD, flags);
-  };
-  fftwf_destroy_plan(own_plan(FFTW_MEASURE));
-  for (index_t length = 2; length < 40; ++length) {  // which pushes the plan out of the cache
-    tf::fourier_sum(executor, std::span(x).first(length), std::span(spare).first(length));
-  }
-  tf::fourier_sum(executor, x, after);
-  EXPECT_EQ(after, before);
-  fftwf_plan remembered = own_plan(FFTW_MEASURE | FFTW_WISDOM_ONLY);
-  ASSERT_NE(remembered, nullptr);
-  fftwf_destroy_plan(remembered);
-#endif
 }
 
 }  // namespace

@@ -1,10 +1,7 @@
 // What a CPU call finds in its process: floating-point modes, and memory that it cannot have.
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
 
 #include <cfenv>
-#include <fstream>
 #include <thread>
 #include <tilefold/fourier.hpp>
 
@@ -76,32 +73,6 @@ TEST(Cpu, MemoryThatTheHostCannotReadIsRefused) {
   expect_error([&] { tf::reduce_rows(tf::cpu{}, rows, y); }, "the host cannot read input");
   expect_error([&] { tf::reduce_rows(tf::reference{}, rows, y); }, "the host cannot read input");
   munmap(page, 4096);
-}
-
-TEST(Cpu, FftwWithNoMemoryThrows) {
-#ifndef TILEFOLD_FFTW
-  GTEST_SKIP() << "skipped: this build has no FFTW";
-#endif
-  const pid_t child = fork();
-  if (child == 0) {
-    constexpr index_t prime = 10000019;
-    const std::vector<double> x(prime);
-    std::vector<double> y(prime);
-    rlim_t pages = 0;
-    std::ifstream("/proc/self/statm") >> pages;
-    const rlim_t bytes = pages * getpagesize() + 16 * prime;  // room for the spectrum, but no plan
-    const rlimit limit{bytes, bytes};
-    setrlimit(RLIMIT_AS, &limit);
-    try {
-      tf::fourier_sum(tf::cpu{}, x, y);
-    } catch (const std::bad_alloc&) {
-      _exit(0);
-    }
-    _exit(1);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
 }
 
 }  // namespace

@@ -114,7 +114,9 @@ def test_dft(device, random, count, dtype):
     assert_allclose(result, exact, atol=50 * count**0.5 * np.finfo(exact.dtype).eps)
 
 
-@pytest.mark.parametrize("count", [1 << 14, 1 << 15, 7 * 11**4, 509 * 512, 16411])
+@pytest.mark.parametrize(
+    "count", [251, 1 << 15, 7 * 11**4, 61 * 59 * 8, 509 * 512, 16411, 6 * 2053]
+)
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])
 @pytest.mark.parametrize(("mean", "spread"), [(0, 1), (0, 1e-36), (0, 1e30), (0.1, 0)])
 def test_long_dfts_keep_their_accuracy(count, dtype, mean, spread):

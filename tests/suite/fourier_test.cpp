@@ -45,6 +45,8 @@ void expect_path(const std::string& ran, const std::string& wanted) {
 constexpr const char* fft = "cuFFT";
 #elif defined(TILEFOLD_FFTW)
 constexpr const char* fft = "FFTW";
+#elif defined(TILEFOLD_KISS_FFT)
+constexpr const char* fft = "KISS FFT";
 #else
 constexpr const char* fft = "even.*|phases";
 #endif

@@ -121,7 +121,7 @@ TILEFOLD_HOST_DEVICE fourier_choice choose_path(const Job& job, bool has_fft,
   const bool few = !job.dft.suits_fft(frequencies);
   if (has_fft && !few) return {fourier_path::fft, "the times are even, at DFT frequencies"};
   const char* const no_fft = few ? "so few DFT frequencies are faster without an FFT"
-                                 : "this is a DFT, but the build has no FFTW";
+                                 : "this is a DFT, but the build has no FFT library";
   if (Job::even_times && samples >= fewest.even_times && frequencies >= fewest.given_frequencies) {
     return {fourier_path::even_times, is_dft ? no_fft
                                       : Job::even_frequencies

@@ -94,7 +94,7 @@ inline void check_room_for_fftw(index_t length, index_t complex_bytes) {
 }
 
 template <class Job>
-plan run_fftw(const Job& job, const cpu_options& options) {
+plan run_library_fft(const Job& job, const cpu_options& options) {
   return run_fft(job, options, "FFTW", [&](const auto* signal, auto* spectrum) {
     check_room_for_fftw(job.dft.length, sizeof *spectrum);
     cached_plan<fftw_transform<typename Job::sample_type>>(job.dft.length)->run(signal, spectrum);

@@ -8,6 +8,8 @@
 #include "reduce.hpp"
 #ifdef TILEFOLD_FFTW
 #include "fftw.hpp"
+#elif defined(TILEFOLD_KISS_FFT)
+#include "kiss_fft.hpp"
 #endif
 
 namespace tilefold::detail {
@@ -117,6 +119,12 @@ class given_times_window {
   }
 };
 
+#if defined(TILEFOLD_FFTW) || defined(TILEFOLD_KISS_FFT)
+inline constexpr bool has_library_fft = true;
+#else
+inline constexpr bool has_library_fft = false;
+#endif
+
 /// Even frequencies, among which the cost of all of a sample's twiddles is small.
 inline constexpr index_t many_frequencies = 256;
 
@@ -129,11 +137,9 @@ plan run_windows(const Job& job, const cpu_options& options) {
 
 template <class Job>
 plan run_path(const cpu_options& options, const Job& job, fourier_path path) {
-#ifdef TILEFOLD_FFTW
-  if constexpr (Job::even_times && Job::even_frequencies) {
-    if (path == fourier_path::fft) return run_fftw(job, options);
+  if constexpr (has_library_fft && Job::even_times && Job::even_frequencies) {
+    if (path == fourier_path::fft) return run_library_fft(job, options);
   }
-#endif
   const index_t samples = job.values.size();
   const index_t frequencies = job.frequencies.size();  // its limits are where two loops tie
   if constexpr (Job::even_times) {
@@ -162,11 +168,7 @@ plan run_on_cpu(const fourier_job<Values, Times, Frequencies, Out>& job,
                 const cpu_options& options) {
   fewest_for_twiddles fewest;
   if (!same<Times, even_axis> && job.frequencies.size() >= many_frequencies) fewest.given_times = 2;
-#ifdef TILEFOLD_FFTW
-  const auto [path, reason] = choose_path(job, true, fewest);
-#else
-  const auto [path, reason] = choose_path(job, false, fewest);
-#endif
+  const auto [path, reason] = choose_path(job, has_library_fft, fewest);
   plan chosen = run_path(options, job, path);
   chosen.reason = reason;
   return chosen;

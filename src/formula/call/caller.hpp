@@ -41,7 +41,7 @@ struct caller {
   /// of its work that is done. What it throws ends the call. An output that the call adds to is
   /// then as it was, or complete.
   std::function<void(double done)> watch;
-  /// Stands in for FFTW. Where the signal is real, the spectrum ends at its middle.
+  /// Stands in for the build's own FFT. Where the signal is real, the spectrum ends at its middle.
   std::function<void(const formula::array& signal, const formula::array& spectrum)> transform;
   /// If set, it is told the range that each axis of a histogram takes from its values.
   std::function<void(long double low, long double high)> show_range;
