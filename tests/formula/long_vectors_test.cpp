@@ -58,7 +58,7 @@ TEST_F(LongVectors, SearchesAreExact) {
 }
 
 TEST_F(LongVectors, SearchesTellApartWhatFloat16Cannot) {
-  width = 300;  // so that the targets do not stay in shared memory, and sums have two chains
+  width = 300;  // so that the targets do not stay in shared memory
   draw();
   for (index_t k = 0; k < 6 * width; ++k) b[80 * width + k] = b[k % width] * (1 + 1e-5F * a[k]);
   expect_as_direct("tensor search", "sqdist(a[i], b[j])", {.fold = {"argmin"}, .keep = 3});
@@ -92,6 +92,8 @@ TEST_F(LongVectors, GeneralCoresTakeAnySumOverComponents) {
   make_hard();
   expect_as_direct("products", "sum(abs(a[i] - b[j]))", {.fold = {"min", "argmin"}, .keep = 2});
   expect_as_direct("products", "dist(a[i], b[j])", {.fold = {"argmin"}, .dtype = type::float64});
+  expect_as_direct("products", "sum(b[j] * ((a[i] - cos(b[j])) / exp(b[j]))**2)",
+                   {.where = "j > 9", .dtype = type::float64}, 1e-13);
   rows = 3;
   expect_as_direct("products", "norm((a[i] - b[j]) / (2 + b[0])) - dot(a[i], b[j])",
                    {.fold = {"argmax"}});

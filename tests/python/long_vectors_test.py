@@ -131,9 +131,24 @@ def test_long_weights_are_a_second_product(rows, columns, width, where, dtype, d
         (f"v[j] * {gaussian}", None, kernel @ values),
         (f"(a[i] - b[j]) * {gaussian}", None, a * kernel.sum(1)[:, None] - kernel @ b),
         (f"{gaussian} * (b[j] - a[i])", None, kernel @ b - a * kernel.sum(1)[:, None]),
+        (f"-(b[j] - a[i]) / 2 * {gaussian} * 2", None, a * kernel.sum(1)[:, None] - kernel @ b),
+        ("v[j] / exp(sqdist(a[i], b[j]) / 64) * w[j]", None, kernel * data["w"] @ values),
+        ("b[j] - a[i]", "dot(a[i], b[j]) / 8", scores @ b / scores.sum(1)[:, None] - a),
     ]:
         got, _ = both_ways(tf.reduce, text, data, softmax=softmax, where=where, device=device)
         assert error_of(got, wanted) < 30 * np.finfo(dtype).eps, text
+
+
+def test_vectors_within_a_radius_are_a_second_product(device):
+    data = points("not finite", 70, 200, 80)
+    got, wanted = both_ways(tf.reduce, "b[j]", data, where="dist(a[i], b[j]) < 12", device=device)
+    np.testing.assert_allclose(got, wanted, atol=1e-4)
+
+
+def test_sums_of_one_sign_have_no_bias(device):
+    a, b = np.random.default_rng(0).random((2, 70, 512), np.float32)
+    got, _ = both_ways(tf.tabulate, "dot(a[i], b[j])", {"a": a, "b": b}, device=device)
+    assert error_of(got, a.astype(float) @ b.T) < 1e-6
 
 
 def test_a_softmax_takes_infinite_scores_as_the_direct_visit_does(device):

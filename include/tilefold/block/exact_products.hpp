@@ -11,6 +11,7 @@ namespace tilefold::detail {
 template <class Part, int Points, int Steps, int Threads>
 struct staged_parts {
   static constexpr int per_thread = Points * Steps / Threads;
+  static_assert(per_thread * Threads == Points * Steps);
   using step = neighbours<Part, Points + 4>;
   step* steps;
   Part loaded[per_thread];

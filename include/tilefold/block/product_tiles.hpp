@@ -29,13 +29,13 @@ class product_tiles {
   static constexpr product_shape shape = Products::shape;
   static constexpr product_layout layout{shape, Warps, OnTensorCores};
   static constexpr int columns = layout.columns;
-  using scalar = choose<shape.scalar_bytes == 4, float, double>;
+  using real_type = choose<shape.scalar_bytes == 4, float, double>;
   using target_type = typename Products::target_type;
   using source_type = typename Products::source_type;
   using mask = unsigned long long;
   static_assert(sizeof(target_type) == shape.target_bytes &&
                 sizeof(source_type) == shape.source_bytes &&
-                sizeof(row_of_sums<scalar>) == layout.pitch);
+                sizeof(row_of_sums<real_type>) == layout.pitch);
 
   /// The whole block must call this, and every other function that is not const. A share that was
   /// clipped to a triangle gets back a few sources, which pair with none of its targets.
@@ -91,7 +91,7 @@ class product_tiles {
       mask doubtful = 0;
       if (Products::has_thresholds || any_lane(has_nan_)) {
         doubtful = sources_where([&](int k) {
-          return detail::scalar::isnan(sums(row).at[k]) ||
+          return scalar::isnan(sums(row).at[k]) ||
                  inputs_.products.is_doubtful(target(row), source(k), bounds(k));
         });
       }
@@ -110,8 +110,8 @@ class product_tiles {
     return targets()[row];
   }
   TILEFOLD_DEVICE TILEFOLD_INLINE static const source_type& source(int k) { return sources()[k]; }
-  TILEFOLD_DEVICE TILEFOLD_INLINE static row_of_sums<scalar>& sums(int row, int n = 0) {
-    return at<row_of_sums<scalar>>(0)[n * layout.rows + row];
+  TILEFOLD_DEVICE TILEFOLD_INLINE static row_of_sums<real_type>& sums(int row, int n = 0) {
+    return at<row_of_sums<real_type>>(0)[n * layout.rows + row];
   }
   /// For a row of this warp.
   TILEFOLD_DEVICE TILEFOLD_INLINE static auto known(int row, int k) {
@@ -170,7 +170,7 @@ class product_tiles {
   TILEFOLD_DEVICE TILEFOLD_INLINE static vector_size* sizes() {
     return at<vector_size>(layout.sizes);
   }
-  TILEFOLD_DEVICE TILEFOLD_INLINE static row_of_sums<scalar>* warp_rows(int n) {
+  TILEFOLD_DEVICE TILEFOLD_INLINE static row_of_sums<real_type>* warp_rows(int n) {
     return &sums(thread_in_block() & -warp_lanes, n);
   }
 

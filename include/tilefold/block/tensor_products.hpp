@@ -37,28 +37,29 @@ TILEFOLD_DEVICE TILEFOLD_INLINE int place_in_slab(int number, bool is_target) {
   return (number & 48) + (number & 2) * 4 + (number & 12) / 2 + (number & 1);
 }
 
-/// Tensor cores add this many chunks in one chain. They truncate, so their errors do not cancel.
-inline constexpr int chained_chunks = 8;
-
 /// An estimate lies within this share of the two sizes' product, or for a squared distance of their
 /// sum, from what a visit to the pair computes.
 TILEFOLD_HOST_DEVICE constexpr float error_share(const product_shape& shape) {
+  const bool is_split = shape.tensors == tensor_use::split;
+  const auto chunks = static_cast<float>(ceil_div(shape.width, slab_components));
   // Each factor is off by 2^-11 at most. A split leaves 2^-22, and drops the low planes' product.
-  const float of_packing = shape.tensors == tensor_use::split ? 0x1p-20F : 0x1p-10F;
+  const float of_packing = is_split ? 0x1p-20F : 0x1p-10F;
   // An instruction adds 16 products to a sum, in one group or two. It cuts each of a group's
-  // addends to 24 bits of the largest, or more, and then cuts their total.
-  const auto instructions = lesser<index_t>(ceil_div(shape.width, 16), 2 * chained_chunks);
-  const float of_truncation = static_cast<float>(instructions) * 20 * 0x1p-23F;
-  // In ulps of 2^-24, at 4096 components: the visit itself 262, the sizes 134, and all else 40.
-  constexpr float of_float32 = 0x1p-15F;
-  return of_packing + of_truncation + of_float32;
+  // addends to 24 bits of the largest, or more, and then cuts their total. A chunk takes two. Of a
+  // split, only the four for the low planes join one chain, and those are 2^-10 of the rest.
+  const float chained = is_split ? 2 + 4 * chunks * 0x1p-10F : 2 * chunks;
+  const float of_truncation = chained * 20 * 0x1p-23F;
+  // In ulps. The visit itself counts twice, as a squared distance may be twice the sizes' sum.
+  const float of_visit = 2 * (summed_run + chunks / 2 + 4);
+  const float of_sizes = chunks + 6, of_adding = chunks, of_the_rest = 40;
+  return of_packing + of_truncation + (of_visit + of_sizes + of_adding + of_the_rest) * 0x1p-24F;
 }
 
 /// Takes 128 targets through their sources' slabs, which it fetches some way ahead.
 template <class Products>
 class tensor_products {
   static constexpr product_shape shape = Products::shape;
-  static constexpr product_layout layout{shape, 4, true};
+  static constexpr product_layout layout{shape, product_warps, true};
   static constexpr int planes = layout.planes, chunks = layout.chunks, stages = layout.stages;
   static constexpr int chunk_words = planes * slab_words;
 
@@ -81,12 +82,7 @@ class tensor_products {
                                                 const vector_size* of_targets,
                                                 const vector_size* of_sources) {
     warp_sums<float> sums;
-    TILEFOLD_ROLLED
-    for (int first = 0; first < chunks; first += chained_chunks) {
-      if (first > 0) sums.store(rows);
-      add_chain(sums, first, lesser(first + chained_chunks, int{chunks}));
-      if (first > 0) sums.add(rows);
-    }
+    add_chunks(sums);
     bool has_nan = false;
     sums.for_each([&](float& sum, int r, int quarter, int k) {
       const vector_size one = of_targets[(thread_in_block() & ~3) + r];
@@ -136,12 +132,12 @@ class tensor_products {
   }
 
   /// The products with a low plane have their own sums, so that no large one cuts them short.
-  TILEFOLD_DEVICE TILEFOLD_INLINE void add_chain(warp_sums<float>& sums, int first, int end) {
+  TILEFOLD_DEVICE TILEFOLD_INLINE void add_chunks(warp_sums<float>& sums) {
     warp_sums<float> low_sums;
     sums.clear();
     low_sums.clear();
     TILEFOLD_ROLLED
-    for (int chunk = first; chunk < end; ++chunk) {
+    for (int chunk = 0; chunk < chunks; ++chunk) {
       wait_for_copies<stages - 2>();
       __syncthreads();
       fetch(stage_ == 0 ? stages - 1 : stage_ - 1);
@@ -170,17 +166,28 @@ class tensor_products {
       eight_halves columns[planes];
       repeat<planes>(
           [&](int plane) { columns[plane] = y[plane * slab_words + eighth * warp_lanes]; });
-      const auto add = [&](warp_sums<float>& to, int of_rows, int of_columns) {
-        repeat<4>([&](int n) {
-          const int r = n % 2 * 2;
-          multiply_add(to.own[r][eighth / 2].at + eighth % 2 * 2,
-                       to.own[r + 1][eighth / 2].at + eighth % 2 * 2, rows[of_rows][r],
-                       rows[of_rows][r + 1], columns[of_columns], n / 2);
-        });
-      };
-      if constexpr (planes == 2) add(low_sums, 1, 0);
-      add(sums, 0, 0);
-      if constexpr (planes == 2) add(low_sums, 0, 1);
+      repeat<2>([&](int pair) {
+        const int r = 2 * pair;
+        const auto add = [&](float* upper, float* lower, int of_rows, int of_columns) {
+          repeat<2>([&](int half) {
+            multiply_add(upper, lower, rows[of_rows][r], rows[of_rows][r + 1], columns[of_columns],
+                         half);
+          });
+        };
+        const auto place = [&](warp_sums<float>& all, int row) {
+          return all.own[row][eighth / 2].at + eighth % 2 * 2;
+        };
+        if constexpr (planes == 1) {
+          add(place(sums, r), place(sums, r + 1), 0, 0);
+        } else {
+          // Tensor cores truncate, which would bias a long chain. So the general cores add to it.
+          float own[2][2] = {};
+          add(own[0], own[1], 0, 0);
+          add(place(low_sums, r), place(low_sums, r + 1), 1, 0);
+          add(place(low_sums, r), place(low_sums, r + 1), 0, 1);
+          repeat<4>([&](int n) { place(sums, r + n / 2)[n % 2] += own[n / 2][n % 2]; });
+        }
+      });
     });
   }
 

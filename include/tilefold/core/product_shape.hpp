@@ -45,6 +45,9 @@ struct product_shape {
 inline constexpr int slab_vectors = 64, slab_components = 32;
 inline constexpr int slab_bytes = slab_vectors * slab_components * 2;
 
+/// In a block, unless it has few targets. Each takes 32.
+inline constexpr int product_warps = 4;
+
 /// A block's tile of pairs, and where it keeps what in shared memory.
 struct product_layout {
   int rows, columns;  // targets and sources
@@ -59,7 +62,7 @@ struct product_layout {
       : rows(32 * warps),
         columns(256 / shape.scalar_bytes),
         pitch(256 + 16),
-        steps(power_of_two_below(64 / (shape.scalar_bytes * shape.parts), 16)) {
+        steps(greater(power_of_two_below(64 / (shape.scalar_bytes * shape.parts), 16), 4)) {
     const auto take = [&](int more) {
       const int first = bytes;
       bytes += static_cast<int>(round_up(more, 16));

@@ -21,7 +21,7 @@ product_inputs<Products> prepare_products(Launcher& launcher, const Products& pr
   run_each(launcher, store_items<Sources>{sources, inputs.sources}, sources.size());
   if (!on_tensor_cores) return inputs;
 
-  const product_layout layout(shape, 4, true);
+  const product_layout layout(shape, product_warps, true);
   const auto take_packed = [&](index_t count) {
     return packed_vectors{
         take_scratch<eight_halves>(
@@ -46,23 +46,23 @@ template <class Start>
 plan with_product_tile(const product_shape& shape, index_t targets, const device_facts& device,
                        const Start& start) {
   const auto fits = [&](bool on_tensor_cores) {
-    return product_layout(shape, 4, on_tensor_cores).bytes <= device.shared_bytes_per_block;
+    return product_layout(shape, product_warps, on_tensor_cores).bytes <=
+           device.shared_bytes_per_block;
   };
-  if (shape.tensors != tensor_use::none && fits(true)) return start.template operator()<4, true>();
-  return targets > warp_lanes && fits(false) ? start.template operator()<4, false>()
+  if (shape.tensors != tensor_use::none && fits(true))
+    return start.template operator()<product_warps, true>();
+  return targets > warp_lanes && fits(false) ? start.template operator()<product_warps, false>()
                                              : start.template operator()<1, false>();
 }
 
 /// Sets a kernel's inputs and its domain, but for where its states go. Its sources are cut into
 /// parts until the blocks make so many `waves`. Returns the plan.
-template <class Launcher, class Products, int Warps, bool OnTensorCores, class Kernel, class Job,
-          class Sides>
+template <class Launcher, class Sides, class Kernel, class Job>
 plan plan_products(Launcher& launcher, const product_shape& shape, const Sides& sides,
-                   product_kernel<Products, Warps, OnTensorCores>& common, const Kernel& kernel,
-                   const Job& job, int waves, index_t most_parts) {
-  const product_layout layout(shape, Warps, OnTensorCores);
-  common.inputs = prepare_products(launcher, common.inputs.products, shape, sides.targets,
-                                   sides.sources, OnTensorCores);
+                   Kernel& kernel, const Job& job, int waves, index_t most_parts) {
+  const product_layout layout(shape, Kernel::most_threads / warp_lanes, Kernel::on_tensor_cores);
+  kernel.inputs = prepare_products(launcher, kernel.inputs.products, shape, sides.targets,
+                                   sides.sources, Kernel::on_tensor_cores);
   plan chosen{.tile = layout.columns, .threads = layout.rows, .shared_bytes = layout.bytes};
   const index_t target_blocks = ceil_div(sides.targets.size(), layout.rows);
   const index_t wave = wave_of(launcher, kernel, job, chosen) / layout.rows;
@@ -72,7 +72,7 @@ plan plan_products(Launcher& launcher, const product_shape& shape, const Sides& 
   const index_t parts =
       clamp<index_t>(lesser(waves * wave / target_blocks, tiles / fewest_tiles), 1, most_parts);
   const index_t part_tiles = ceil_div(tiles, parts);
-  common.domain = {checked_grid(target_blocks), part_tiles * layout.columns, {}};
+  kernel.domain = {checked_grid(target_blocks), part_tiles * layout.columns, {}};
   chosen.split = ceil_div(tiles, part_tiles);
   chosen.grid = target_blocks * chosen.split;
   return chosen;
@@ -88,7 +88,7 @@ plan fold_products(Launcher& launcher, const Products& products, product_shape s
   const index_t targets = job.targets.size();
   const auto run = [&](auto kernel) {
     kernel.inputs.products = products;
-    const plan chosen = plan_products(launcher, shape, job, kernel, kernel, job, product_waves,
+    const plan chosen = plan_products(launcher, shape, job, kernel, job, product_waves,
                                       most_parts_of(launcher, job));
     kernel.domain.to =
         take_destination(launcher, job, targets, static_cast<int>(chosen.split), true);
@@ -120,7 +120,7 @@ plan tabulate_products(Launcher& launcher, const Products& products, const produ
     product_table_kernel<Products, Warps, OnTensorCores> kernel{};
     kernel.inputs.products = products;
     const plan chosen =
-        plan_products(launcher, shape, sides, kernel, kernel, job, product_waves, highest<int>());
+        plan_products(launcher, shape, sides, kernel, job, product_waves, highest<int>());
     return run_products(launcher, kernel, job, chosen);
   };
   return with_product_tile(shape, job.rows.size(), launcher.device(), run);
@@ -133,7 +133,7 @@ plan list_products(Launcher& launcher, const Products& products, const product_s
   const auto run = [&]<int Warps, bool OnTensorCores> {
     product_list_kernel<Products, Warps, OnTensorCores> kernel{};
     kernel.inputs.products = products;
-    const plan chosen = plan_products(launcher, shape, job, kernel, kernel, job, 1, 1);
+    const plan chosen = plan_products(launcher, shape, job, kernel, job, 1, 1);
     return run_products(launcher, kernel, job, chosen);
   };
   return with_product_tile(shape, job.targets.size(), launcher.device(), run);
@@ -151,8 +151,8 @@ plan weigh_vectors(Launcher& launcher, const Products& products, const product_s
     const index_t part_scalars = targets * totals.row_size();
     const index_t most_parts = launcher.device().most_partial_bytes / launcher.device().batches /
                                (part_scalars * bytes_of<double>);
-    plan chosen = plan_products(launcher, shape, job, kernel, kernel, job, 1,
-                                greater<index_t>(most_parts, 1));
+    plan chosen =
+        plan_products(launcher, shape, job, kernel, job, 1, greater<index_t>(most_parts, 1));
     totals.parts = static_cast<int>(chosen.split);
     totals.scalars = take_scratch<double>(launcher, totals.parts * part_scalars);
     chosen = run_products(launcher, kernel, job, chosen);

@@ -63,7 +63,7 @@ struct pack_vectors {
   TILEFOLD_DEVICE TILEFOLD_INLINE void pack(batch_ptr<void> points, index_t count, index_t number,
                                             bool is_target) const {
     constexpr product_shape shape = Products::shape;
-    constexpr product_layout layout(shape, 4, true);
+    constexpr product_layout layout(shape, product_warps, true);
     const Point point = points.as<Point>()[lesser(number, count - 1)];
     const auto component = [&](int chunk) {
       const int c = chunk * slab_components + lane_in_warp();

@@ -47,14 +47,14 @@ struct candidates {
 
 /// For a `pairs_job` whose fold picks, with fewer than 2^32 sources.
 template <class Products>
-struct product_search_kernel : product_kernel<Products, 4, true> {
+struct product_search_kernel : product_kernel<Products, product_warps, true> {
   static constexpr const char* header = "product_search.hpp";
   static constexpr const char* name = "tensor search";
 
   template <class Job>
   TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Job& job) const {
     const auto share = this->domain.share_of_block(job, this->most_threads);
-    product_tiles<Products, 4, true> tiles(this->inputs, share);
+    product_tiles<Products, product_warps, true> tiles(this->inputs, share);
     const auto target = tiles.target(thread_in_block());
     job_state<Job> storage = job.fold.identity();
     job_state<Job>& state = out_of_the_way(storage);

@@ -13,6 +13,7 @@ namespace tilefold::detail {
 template <class Products, int Warps, bool OnTensorCores>
 struct product_kernel {
   static constexpr int most_threads = Warps * warp_lanes;
+  static constexpr bool on_tensor_cores = OnTensorCores;
   product_inputs<Products> inputs;
   all_pairs_domain domain;
 };

@@ -33,7 +33,7 @@ struct weighted_vectors_kernel : product_kernel<Products, Warps, OnTensorCores> 
   template <class Job>
   TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const Job& job) const {
     using tiles_type = product_tiles<Products, Warps, OnTensorCores>;
-    using T = typename tiles_type::scalar;
+    using T = typename tiles_type::real_type;
     const auto share = this->domain.share_of_block(job, this->most_threads);
     tiles_type tiles(this->inputs, share);
     const int top = thread_in_block() & -warp_lanes;
@@ -92,7 +92,7 @@ struct weighted_vectors_kernel : product_kernel<Products, Warps, OnTensorCores> 
     TILEFOLD_COPIES(8)
     for (int cell = thread_in_block(); cell < tiles.columns * tiles.columns;
          cell += this->most_threads) {
-      tiles.template spare<typename Tiles::scalar>()[cell] = this->inputs.products.vector(
+      tiles.template spare<typename Tiles::real_type>()[cell] = this->inputs.products.vector(
           tiles.source(cell / tiles.columns), component(first + cell % tiles.columns));
     }
     __syncthreads();
@@ -106,7 +106,7 @@ struct weighted_vectors_kernel : product_kernel<Products, Warps, OnTensorCores> 
   template <bool SomeAreAbsent, class Tiles, class Share>
   TILEFOLD_DEVICE TILEFOLD_INLINE void add_vectors(const Tiles& tiles, const Share& share,
                                                    int first) const {
-    using T = typename Tiles::scalar;
+    using T = typename Tiles::real_type;
     constexpr int pack = warp_sums<T>::pack;
     const auto row = [](int r) {
       return (thread_in_block() & -warp_lanes) + lane_in_warp() / 4 + 8 * r;

@@ -62,7 +62,7 @@ void move_weight_to_score(typed_call& job) {
 
 /// The sum of `where(mask, x, 0)` is that of x under the mask, which leaves a long x bare for a
 /// matrix product. Gradients have that form.
-void move_mask_to_where(typed_call& job) {
+void prepare_sum_of_vectors(typed_call& job) {
   if (job.operation != call_kind::reduce || job.results.size() > 1 ||
       job.results[0].fold != fold_kind::sum)
     return;
@@ -71,10 +71,12 @@ void move_mask_to_where(typed_call& job) {
     const std::vector<id>& on = term.operands;
     if (job.nodes[on[0]].width > 0 || job.nodes[on[1]].width == 0 ||
         !job.nodes.is_constant(on[2], 0))
-      return;
+      break;
     job.where = job.nodes.both(job.where, on[0]);
     job.term = on[1];
   }
+  if (job.has_i && job.has_j && job.method != method_kind::direct)
+    job.term = regrouped_as_weighted(job.nodes, job.term, job.where);
 }
 
 }  // namespace
@@ -112,7 +114,7 @@ typed_call lowered(typed_call job) {
     job.columns = lesser<index_t>(job.columns, 1);
   }
   if (job.score != no_node && job.weight != no_node) move_weight_to_score(job);
-  move_mask_to_where(job);
+  prepare_sum_of_vectors(job);
   const std::vector compared{job.where, job.key,
                              job.gives_indices() || job.is_exact ? job.term : no_node};
   job.rewrite([&](std::span<id> roots) {

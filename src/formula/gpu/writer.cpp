@@ -166,6 +166,11 @@ std::string writer::at_component(id n, const names& known) const {
   return known.at(n) + (nodes_[n].width > 0 ? "[c]" : "");
 }
 
+std::string writer::apart(id x, id y, const names& known) const {
+  if (nodes_.is_constant(y, 0)) return at_component(x, known);
+  return joined("subtract_unfused(", at_component(x, known), ", ", at_component(y, known), ")");
+}
+
 std::string writer::loop_copies() const {
   return std::to_string(has_lazy_vectors ? 8 : summed_run);
 }
@@ -178,7 +183,7 @@ std::string writer::added(id n, const names& known) {
   const std::string y = at_component(ends[1], known);
   if (step.is(op::sum)) return "sum + " + x;
   return step.is(op::dot) ? joined("scalar::fma(", x, ", ", y, ", sum)")
-                          : joined("plus_square(sum, ", x, " - ", y, ")");
+                          : joined("plus_square(sum, ", apart(ends[0], ends[1], known), ")");
 }
 
 std::string writer::length(id n, const names& known) {
@@ -195,8 +200,7 @@ std::string writer::length(id n, const names& known) {
   const id other = step.operands[2];
   if (const int width = greater(nodes_[one].width, nodes_[other].width); width >= long_width) {
     return joined("checked_long_root<", form, ", ", std::to_string(width), ", ", loop_copies(),
-                  ">(", squares, ", [&](int c) { return ", at_component(other, known), " - ",
-                  at_component(one, known), "; })");
+                  ">(", squares, ", [&](int c) { return ", apart(one, other, known), "; })");
   }
   return joined("checked_root<", form, ">(", squares, ", ", known.at(one), ", ", known.at(other),
                 ")");
@@ -237,8 +241,10 @@ std::string writer::statement(id n, const names& known) {
     return joined("const ", declared, " = vec_at<", std::to_string(step.width), ">(",
                   read(step, known, "0"), ");");
   }
-  const std::string value =
-      step.is_function() ? function_name(step) + "(" + list + ")" : read(step, known, "c");
+  const std::string value = is_deferred && step.is(op::subtract) && is_real(step.type)
+                                ? apart(operands[0], operands[1], known)
+                            : step.is_function() ? function_name(step) + "(" + list + ")"
+                                                 : read(step, known, "c");
   if (is_deferred) {
     return joined("const auto ", variable(n), " = lazily<", scalar, ", ",
                   std::to_string(step.width), ">([&](int c) -> ", scalar, " { return ", value,

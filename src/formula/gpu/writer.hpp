@@ -81,6 +81,7 @@ class writer {
   std::string argument(id n);
   std::string function_name(const node& step);
   std::string at_component(id n, const names& known) const;
+  std::string apart(id x, id y, const names& known) const;
   std::string loop_copies() const;
   std::string length(id n, const names& known);
   std::string statement(id n, const names& known);

@@ -89,8 +89,11 @@ std::vector<contraction> contractions_in(const graph& nodes, std::span<const id>
 std::optional<weighted_vectors> as_weighted_vectors(const graph& nodes, id term, bool is_softmax) {
   const node& whole = nodes[term];
   if (whole.width < long_width || !is_real(whole.type)) return {};
-  if (is_softmax)
-    return whole.indices() == on_j ? std::optional(weighted_vectors{.of_j = term}) : std::nullopt;
+  if (is_softmax) {
+    if (whole.indices() == on_j) return weighted_vectors{.of_j = term};
+    if (!is_difference(nodes, term) || nodes[whole.operands[0]].indices() != on_j) return {};
+    return weighted_vectors{.of_j = whole.operands[0], .of_i = whole.operands[1]};
+  }
   for (int side = 0; whole.is_product() && side < 2; ++side) {
     const id factor = whole.operands[side];
     const id vector = whole.operands[1 - side];
@@ -102,6 +105,41 @@ std::optional<weighted_vectors> as_weighted_vectors(const graph& nodes, id term,
     return weighted_vectors{factor, ends[negates ? 1 : 0], ends[negates ? 0 : 1], negates};
   }
   return {};
+}
+
+id regrouped_as_weighted(graph& nodes, id term, id where) {
+  const kind type = nodes[term].type;
+  if (nodes[term].width < long_width || !is_real(type) || as_weighted_vectors(nodes, term, false))
+    return term;
+  constexpr int most_steps = 32;  // since shared parts can make a product exponentially long
+  std::vector<id> waiting{term}, divisors;
+  id number = no_node, vector = no_node;
+  const auto multiply = [&](id& product, id n) {
+    product = product == no_node ? n : nodes.apply(op::multiply, {product, n});
+  };
+  for (int steps = 0; !waiting.empty(); ++steps) {
+    if (steps == most_steps) return term;
+    const id n = waiting.back();
+    waiting.pop_back();
+    const node step = nodes[n];
+    if (step.width == 0) {
+      multiply(number, n);
+    } else if (is_of_pair(step) && step.is(op::multiply)) {
+      waiting.insert(waiting.end(), step.operands.begin(), step.operands.end());
+    } else if (is_of_pair(step) && step.is(op::negate)) {
+      waiting.insert(waiting.end(), {step.operands[0], nodes.constant(type, -1)});
+    } else if (is_of_pair(step) && step.is(op::divide) && nodes[step.operands[1]].width == 0) {
+      waiting.push_back(step.operands[0]);
+      divisors.push_back(step.operands[1]);
+    } else {
+      multiply(vector, n);
+    }
+  }
+  const bool is_masked = where != no_node && is_of_pair(nodes[where]);
+  if (number == no_node) number = is_masked ? nodes.cast(where, type) : nodes.constant(type, 1);
+  for (const id divisor : divisors) number = nodes.apply(op::divide, {number, divisor});
+  const id whole = nodes.apply(op::multiply, {number, vector});
+  return as_weighted_vectors(nodes, whole, false) ? whole : term;
 }
 
 subgraph around(const graph& nodes, std::span<const id> roots, std::span<const contraction> known) {

@@ -49,6 +49,10 @@ struct weighted_vectors {
 
 std::optional<weighted_vectors> as_weighted_vectors(const graph& nodes, id term, bool is_softmax);
 
+/// For a sum in a canonical graph: the term in that form, if it is a product of such factors in
+/// any order, and else the term itself. `where` may be `no_node`.
+id regrouped_as_weighted(graph& nodes, id term, id where);
+
 /// What is computed for each pair once the contractions are known, and what that is given.
 subgraph around(const graph& nodes, std::span<const id> roots, std::span<const contraction> known);
 

@@ -78,7 +78,7 @@ void explain(std::ostream& report, const typed_call& job, const execution_plan& 
   report << "algorithm: " << algorithms[static_cast<int>(chosen.method)];
   if (chosen.products && chosen.products->shape.tensors != tensor_use::none)
     report << (chosen.products->shape.tensors == tensor_use::screen ? ", screened" : "")
-           << " on tensor cores";
+           << " on tensor cores where they fit";
   if (!chosen.tables.nodes.empty()) report << ", through a table";
   if (chosen.method != algorithm::tree)
     report << ", over " << domains[static_cast<int>(chosen.items)];

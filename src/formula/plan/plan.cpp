@@ -45,7 +45,7 @@ void try_products(const typed_call& job, execution_plan& chosen) {
 /// Sets the plan's `near`, or returns why not.
 const char* try_tree(const typed_call& job, execution_plan& chosen) {
   if (job.method == method_kind::direct) return "method is direct";
-  if (job.method == method_kind::products) return "the formula has no product of long vectors";
+  if (job.method == method_kind::products) return "matrix products take nothing in this call";
   const auto* const on_gpu = std::get_if<gpu_schedule>(&chosen.schedule);
   if (!job.has_i || job.operation == call_kind::scan || job.operation == call_kind::tabulate)
     return "only folds and bins over pairs can skip items";
@@ -68,7 +68,7 @@ constexpr double gpu_piece_cost = 0x1p41;
 /// How many times as long float64 is taken to be, between the 2 of an H100 and the 64 of others.
 constexpr int float64_cost = 8;
 /// A piece for tensor cores is so many times as large. On data that defeats them it is that slow.
-constexpr int tensor_gain = 8;
+constexpr int tensor_gain = 4;
 
 }  // namespace
 

@@ -25,6 +25,17 @@ TILEFOLD_DEVICE TILEFOLD_INLINE lazy_vec<T, N, Component> lazily(Component compo
   return {component};
 }
 
+/// A GPU's compiler would fuse one side's last product into a plain `x - y`, and a point would then
+/// lie apart from itself.
+template <real T>
+TILEFOLD_DEVICE TILEFOLD_INLINE T subtract_unfused(T x, T y) {
+#ifdef __CUDA_ARCH__
+  if constexpr (same<T, float>) return __fsub_rn(x, y);
+  if constexpr (same<T, double>) return __dsub_rn(x, y);
+#endif
+  return x - y;
+}
+
 template <real T>
 TILEFOLD_DEVICE TILEFOLD_INLINE T plus_square(T sum, T x) {
   return scalar::fma(x, x, sum);
