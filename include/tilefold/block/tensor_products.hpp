@@ -104,7 +104,7 @@ class tensor_products {
  private:
   TILEFOLD_DEVICE TILEFOLD_INLINE static eight_halves* source_slabs(int stage) {
     return reinterpret_cast<eight_halves*>(dynamic_shared<char>() + layout.slabs) +
-           stage * chunk_words;
+           index_t{stage} * chunk_words;
   }
   TILEFOLD_DEVICE TILEFOLD_INLINE static eight_halves* target_slabs(int place, int half) {
     return source_slabs(stages + 2 * place + half);
@@ -118,7 +118,8 @@ class tensor_products {
   }
   TILEFOLD_DEVICE TILEFOLD_INLINE void fetch_targets(int place, int chunk) const {
     repeat<2>([&](int half) {
-      copy_chunk(target_slabs(place, half), targets_ + (half * chunks + chunk) * chunk_words);
+      copy_chunk(target_slabs(place, half),
+                 targets_ + index_t{half * chunks + chunk} * chunk_words);
     });
   }
   TILEFOLD_DEVICE TILEFOLD_INLINE void fetch(int stage) {
@@ -175,7 +176,7 @@ class tensor_products {
           });
         };
         const auto place = [&](warp_sums<float>& all, int row) {
-          return all.own[row][eighth / 2].at + eighth % 2 * 2;
+          return &all.own[row][eighth / 2].at[eighth % 2 == 0 ? 0 : 2];
         };
         if constexpr (planes == 1) {
           add(place(sums, r), place(sums, r + 1), 0, 0);

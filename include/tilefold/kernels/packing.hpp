@@ -94,12 +94,12 @@ struct pack_vectors {
       to.sizes[number] = {fits || is_zero ? unit : bit_cast<float>(0x7fffffffU),
                           shape.has_squares ? squares : length};
     }
-    constexpr int slab_halves = slab_vectors * slab_components;
-    float16* next =
-        reinterpret_cast<float16*>(static_cast<eight_halves*>(to.slabs)) +
-        (number / slab_vectors * layout.chunks * layout.planes * slab_halves +
-         place_in_slab(static_cast<int>(number % slab_vectors), is_target) * slab_components +
-         lane_in_warp());
+    constexpr index_t slab_halves = index_t{slab_vectors} * slab_components;
+    float16* next = reinterpret_cast<float16*>(static_cast<eight_halves*>(to.slabs)) +
+                    (number / slab_vectors * layout.chunks * layout.planes * slab_halves +
+                     place_in_slab(static_cast<int>(number % slab_vectors), is_target) *
+                         index_t{slab_components} +
+                     lane_in_warp());
     const float scale = 1 / unit;
     TILEFOLD_COPIES(4)
     for (int chunk = 0; chunk < layout.chunks; ++chunk, next += layout.planes * slab_halves) {

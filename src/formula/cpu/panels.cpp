@@ -6,6 +6,7 @@
 #include "steps.hpp"
 
 namespace tilefold::detail::engine {
+namespace {
 
 /// The components of some vectors, with a lane for each vector.
 template <class T>
@@ -40,8 +41,6 @@ struct operand_planes {
     third_step = step_of(on.back());
   }
 };
-
-namespace {
 
 template <class T>
 struct panel_product : operand_planes<T> {
@@ -139,6 +138,28 @@ void find_difference(const contraction& sum, const operand_planes<T>& all, index
   }
 }
 
+/// Only for a strip with a square that is not ordinary: the outer point for all its lanes, or their
+/// scaled differences.
+template <class T>
+void make_points(const contraction& sum, const operand_planes<T>& all, const T* squares, int count,
+                 const lanes& to) {
+  widely_vectorised([&] {
+    const auto has_rare = [](const T* first, int some) {
+      return fold_of_lanes(tilefold::sum<flag>{}, some,
+                           [&](int k) { return flag{!are_ordinary_squares(first[k])}; }) > 0;
+    };
+    if (!has_rare(squares, count)) return;
+    if (sum.shape == contraction::form::squares) {
+      for (int c = 0; c < sum.width; ++c) std::fill_n(to.of<T>(c), simd_step, *all.outer.at(c, 0));
+      return;
+    }
+    for (index_t block = 0; block * simd_step < count; ++block) {
+      if (has_rare(squares + block * simd_step, simd_step))
+        find_difference(sum, all, block * simd_step, to.of<T>() + block * to.block_step);
+    }
+  });
+}
+
 template <class F>
 void with_real(kind type, const F& f) {
   type == kind::float32 ? f(float{}) : f(double{});
@@ -172,8 +193,7 @@ void panels::compute(const stage& outer, int top, int count, const stage& own, i
   }
 }
 
-/// The interpreter's step starts again from the two points where a square is not ordinary. Only
-/// then are they made: the outer point for all lanes, or a scaled difference and 0.
+/// The interpreter's step starts again from the two points where a square is not ordinary.
 template <class T>
 const T* panels::roots_of(id length, const contraction& sum, const T* squares, const strip& run,
                           const stage& outer, const stage& own) {
@@ -183,19 +203,7 @@ const T* panels::roots_of(id length, const contraction& sum, const T* squares, c
   const bool is_plain = sum.shape == contraction::form::squares;
   const lanes made{bytes(points_.data()), is_plain ? 0 : sum.width * simd_step, simd_step};
   const auto blocks = static_cast<int>(ceil_div(run.count, simd_step));
-  widely_vectorised([&] {
-    const auto has_rare = [](const T* first, int count) {
-      return fold_of_lanes(tilefold::sum<flag>{}, count,
-                           [&](int k) { return flag{!are_ordinary_squares(first[k])}; }) > 0;
-    };
-    if (!has_rare(squares, run.count)) return;
-    for (int c = 0; is_plain && c < sum.width; ++c)
-      std::fill_n(made.of<T>(c), simd_step, *all.outer.at(c, 0));
-    for (index_t block = 0; !is_plain && block < blocks; ++block) {
-      if (has_rare(squares + block * simd_step, simd_step))
-        find_difference(sum, all, block * simd_step, made.of<T>() + block * made.block_step);
-    }
-  });
+  make_points(sum, all, squares, run.count, made);
   const lanes other = is_plain ? own[sum.operands[all.own_is_first ? 0 : 1]] : lanes{bytes(zeros)};
   step_for(nodes_[length].code, kind_of<T>)({{bytes(roots_.data()), simd_step},
                                              {bytes(squares), simd_step},

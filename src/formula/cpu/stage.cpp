@@ -373,7 +373,8 @@ void stage::gather(id n, const int* indices, int shift, int count) {
   const index_t along = nodes_.stride_of(n, index_);
   const index_t across = nodes_.component_stride_of(n);
   with_source<T>(nodes_.arrays[nodes_[n].source], [&](const auto* first) {
-    for (int k = 0; k < count; ++k) __builtin_prefetch(first + (indices[k] + index_t{shift}) * along);
+    for (int k = 0; k < count; ++k)
+      __builtin_prefetch(first + (indices[k] + index_t{shift}) * along);
     for (int c = 0; c < nodes_[n].components(); ++c) {
       for (int k = 0; k < round_up(count, simd_step); ++k)
         to.of<T>(c)[k] = as_lane<T>(first[(indices[k] + index_t{shift}) * along + c * across]);

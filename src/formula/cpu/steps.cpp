@@ -128,7 +128,7 @@ void each_length(const operands& on) {
     }
     T* const roots = on.result.of<T>() + index_t{block} * simd_step;
     simd_for(simd_step, [&, of_zero = inverts ? highest<T>() : T{}](int k) {
-      roots[k] = (squares[k] == 0) & (gaps[k] == 0) ? T{of_zero} : T{roots[k]};
+      roots[k] = squares[k] + gaps[k] == 0 ? T{of_zero} : T{roots[k]};
     });
     const auto is_left = [&](int k) { return flag{is_rare(squares[k])} & flag{gaps[k] != 0}; };
     if (fold_of_lanes(sum<flag>{}, simd_step, is_left) == 0) return;

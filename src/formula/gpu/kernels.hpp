@@ -49,7 +49,7 @@ inline int current_architecture() {
 /// With this thread's GPU.
 template <class Task>
 std::future<void> on_another_thread(Task task) {
-  return std::async(std::launch::async, [task, device = current_device()] {
+  return std::async(std::launch::async, [task = std::move(task), device = current_device()] {
     cudaSetDevice(device);
     task();
   });

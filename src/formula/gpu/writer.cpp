@@ -157,7 +157,7 @@ std::string writer::read(const node& step, const names& known, const char* compo
   }
   const std::string first = fact(-1, [&] { return pointer(step.source); });
   if (is_small) return joined("small_entry(", first, ", ", offset, ")");
-  const std::string value = first + "[" + (offset.empty() ? "0" : offset) + "]";
+  std::string value = first + "[" + (offset.empty() ? "0" : offset) + "]";
   if (inside.empty()) return value;
   return joined(inside, " ? static_cast<", spelling_of(step.type), ">(", value, ") : 0");
 }
