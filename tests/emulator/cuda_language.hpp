@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "scheduler.hpp"
+#include "tensor_cores.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): these are CUDA's names
 #define TILEFOLD_EMULATOR
@@ -101,6 +102,3 @@ T atomicCAS(T* address, T expected, T value) {
   return expected;
 }
 // NOLINTEND(bugprone-reserved-identifier)
-
-// It uses the library, which must see the above first.
-#include "tensor_cores.hpp"

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
-#include <tilefold/core/half_floats.hpp>
 #include <vector>
 
 #include "scheduler.hpp"
@@ -75,8 +75,8 @@ inline void mma_m16n8k16(float* upper, float* lower, const unsigned (&a)[4],
   // The four lanes of a group hold 8 neighbouring components in one of their registers.
   const auto unpack = [](const std::array<unsigned, 32>& words, unsigned of_group, float* to) {
     for (unsigned k = 0; k < 8; ++k)
-      to[k] =
-          tilefold::float16{static_cast<unsigned short>(words[4 * of_group + k / 2] >> k % 2 * 16)};
+      to[k] = std::bit_cast<_Float16>(
+          static_cast<unsigned short>(words[4 * of_group + k / 2] >> k % 2 * 16));
   };
   float rows[2][16], columns[2][16];
   for (unsigned n = 0; n < 4; ++n) unpack(exchange(a[n]), group, &rows[n % 2][n / 2 * 8UL]);
