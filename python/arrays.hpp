@@ -45,10 +45,10 @@ class borrowed_arrays {
   std::vector<nb::ndarray<nb::ro>> held_;
 };
 
-/// A view of a dense array of one axis.
+/// A view of a dense array.
 inline nb::object as_numpy(const formula::array& items) {
-  return nb::ndarray<nb::numpy>(const_cast<void*>(items.data),
-                                {static_cast<std::size_t>(items.shape[0])}, {}, {},
+  const std::vector<std::size_t> shape(items.shape.begin(), items.shape.end());
+  return nb::ndarray<nb::numpy>(const_cast<void*>(items.data), shape.size(), shape.data(), {}, nullptr,
                                 dlpack_dtype(detail::engine::facts_of(items.dtype)))
       .cast(nb::rv_policy::reference);
 }

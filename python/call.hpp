@@ -36,5 +36,7 @@ inline std::string message_of(const std::exception& error) {
 
 /// XLA's handlers of a call, for JAX.
 void* xla_handler(bool on_gpu);
+/// Waits for their calls of Python, and has any later one fail. It must come before Python ends.
+void end_xla_callbacks();
 
 }  // namespace tilefold::python

@@ -16,6 +16,7 @@
 
 #include "arrays.hpp"
 #include "call.hpp"
+#include "fft.hpp"
 #include "gil.hpp"
 #include "ranks.hpp"
 #include "tensors.hpp"
@@ -101,7 +102,7 @@ struct place {
 /// If `to` has no arrays, `make(dtype, shape, is_temporary)` gives each, and has the GIL.
 template <class Make>
 text run_at(const place& where, const arguments& given, formula::output to, const Make& make,
-            setting around, const std::optional<nb::handle>& transform) {
+            setting around) {
   const auto& [stream, device, waits] = where;
   const released_gil gil;
   engine::caller caller;
@@ -113,9 +114,7 @@ text run_at(const place& where, const arguments& given, formula::output to, cons
       if (around.watcher) around.watcher(done);
     });
   };
-  caller.transform = [&](const formula::array& signal, const formula::array& spectrum) {
-    gil.retake_for([&] { transform.value()(as_numpy(signal), as_numpy(spectrum)); });
-  };
+  lend_ffts(caller, [&](const auto& f) { gil.retake_for(f); });
   caller.show_range = [&](long double low, long double high) {
     const auto exact = [](long double end) -> std::variant<index_t, double> {
       if (end != std::floor(end) || std::abs(end) >= 0x1p63L) return static_cast<double>(end);
@@ -148,8 +147,7 @@ text run_at(const place& where, const arguments& given, formula::output to, cons
 
 text run(const nb::handle& call, const nb::dict& data, const nb::list& extras,
          const nb::list& outputs, std::optional<std::uintptr_t> stream, std::optional<int> device,
-         bool waits, const nb::handle& allocate, const std::optional<nb::handle>& around,
-         const nb::handle& transform) {
+         bool waits, const nb::handle& allocate, const std::optional<nb::handle>& around) {
   borrowed_arrays held;
   arguments given(call, data, extras, [&](nb::handle capsule) { return held.add(capsule); });
   formula::output to;
@@ -157,8 +155,7 @@ text run(const nb::handle& call, const nb::dict& data, const nb::list& extras,
   const auto make = [&](const char* dtype, const std::vector<index_t>& shape, bool is_temporary) {
     return held.add(allocate(shape, dtype, is_temporary), true);
   };
-  return run_at({stream, device, waits}, given, std::move(to), make, {around, given.made},
-                transform);
+  return run_at({stream, device, waits}, given, std::move(to), make, {around, given.made});
 }
 
 /// The commonest small call, with little Python: numbers, and plain tensors on one device. It gives
@@ -227,7 +224,7 @@ nb::object run_on_tensors(const nb::handle& call, const nb::dict& data, const nb
     items.writable = true;
     return items;
   };
-  run_at(where, given, {}, make, {}, {});
+  run_at(where, given, {}, make, {});
   return results;
 }
 
@@ -304,6 +301,7 @@ void define(nb::module_& core) {
   for (const engine::type_facts& row : engine::all_types) dtypes.append(row.name);
   core.attr("dtypes") = dtypes;
   core.def("xla_handler", [](bool on_gpu) { return nb::capsule(xla_handler(on_gpu)); });
+  core.def("end_xla_callbacks", end_xla_callbacks, nb::call_guard<nb::gil_scoped_release>());
   core.def("scratch_peak", engine::scratch_peak);
   core.def("list_gpus", [] {
     std::vector<std::tuple<text, int, std::size_t>> all;

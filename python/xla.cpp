@@ -1,11 +1,13 @@
 // Runs a call inside a program of XLA's, on its buffers and its stream. tilefold/_jax.py states the
-// call in attributes, so the program needs nothing else of this process.
+// call in attributes, so the program needs nothing else of this process but the CPU's FFT.
 #include <xla/ffi/api/ffi.h>
 
 #include <algorithm>
 #include <charconv>
+#include <shared_mutex>
 
 #include "call.hpp"
+#include "fft.hpp"
 
 namespace tilefold::python {
 namespace {
@@ -48,6 +50,22 @@ formula::datum number_in(const std::string& word) {
   return std::complex(real, imaginary);
 }
 
+/// A program may outlast Python, which then ends any thread that asks for the GIL.
+std::shared_mutex calling_python;
+bool has_python_ended = false;
+
+template <class F>
+void with_gil(const F& f) {
+  const std::shared_lock lock(calling_python);
+  if (has_python_ended) throw std::runtime_error("Python is exiting");
+  const nb::gil_scoped_acquire gil;
+  try {
+    f();
+  } catch (const nb::python_error& error) {
+    throw std::runtime_error(error.what());
+  }
+}
+
 void run(formula::executor on, const ffi::RemainingArgs& arguments,
          const ffi::RemainingRets& results, const ffi::Dictionary& attributes) {
   const stated_call stated{engine::options_from(words_in(attributes, "call")),
@@ -67,6 +85,7 @@ void run(formula::executor on, const ffi::RemainingArgs& arguments,
   engine::caller xla;
   xla.watch = [](double) {};
   xla.has_new_outputs = true;
+  lend_ffts(xla, [](const auto& f) { with_gil(f); });
   on.caller = &xla;
   engine::run(on, made, to);
 }
@@ -105,6 +124,11 @@ XLA_FFI_DEFINE_HANDLER(gpu_handler, on_gpu,
                            .Attrs());
 
 }  // namespace
+
+void end_xla_callbacks() {
+  const std::scoped_lock lock(calling_python);
+  has_python_ended = true;
+}
 
 void* xla_handler(bool on_gpu) {
   return reinterpret_cast<void*>(on_gpu ? gpu_handler : cpu_handler);

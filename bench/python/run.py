@@ -4,7 +4,8 @@
 
 Most parts need PyTorch. `cpu` also needs SciPy and Numba, and `functions` SciPy. `fitting` and
 `solving` need pykeops, and `gpu` that, JAX and CuPy. `ring` needs mpirun and mpi4py, and on a GPU
-CuPy. `near-cpu` needs SciPy, vesin, Corrfunc and pykdtree, and `long-cpu` Faiss.
+CuPy. `near-cpu` needs SciPy, vesin, Corrfunc and pykdtree, and `long-cpu` Faiss. `fourier` needs
+cuFINUFFT, and `fourier-cpu` FINUFFT, ducc0 and nifty-ls.
 """
 
 import argparse
@@ -23,14 +24,17 @@ ANYWHERE = (
     "ring",
     "near-cpu",
     "long-cpu",
+    "fourier-cpu",
 )
-ON_A_GPU = ("gpu", "fitting", "solving", "near", "long", "calls", "streaming")
+ON_A_GPU = ("gpu", "fitting", "solving", "near", "long", "fourier", "calls", "streaming")
 PARTS = {name: name for name in ANYWHERE + ON_A_GPU} | {
     "cpu": "on_cpu",
     "gpu": "on_gpu",
     "near-cpu": "near_on_cpu",
     "long": "long_vectors",
     "long-cpu": "long_vectors_on_cpu",
+    "fourier": "uneven_fourier",
+    "fourier-cpu": "uneven_fourier_on_cpu",
 }
 
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <concepts>
 #include <limits>
 
 #include "core/fourier_job.hpp"
@@ -21,6 +22,15 @@ inline detail::even_axis even(detail::exact_number start, detail::exact_number s
                    axis.step.high);
   }
   return axis;
+}
+
+/// The points of a grid with two or three even axes. The last axis changes fastest.
+template <std::same_as<detail::even_axis>... Rest>
+  requires(sizeof...(Rest) == 1 || sizeof...(Rest) == 2)
+auto even_grid(const detail::even_axis& first, const Rest&... rest) {
+  index_t count = first.count;
+  ((count = detail::checked_product("even_grid", count, rest.count)), ...);
+  return detail::even_points<1 + sizeof...(Rest)>{{first, rest...}};
 }
 
 namespace detail {
@@ -46,9 +56,7 @@ inline dft_bins snap_to_dft(const even_axis& times, even_axis& frequencies) {
   // Values past the length wrap around, and one thread adds those that meet.
   if (times.count / length > greater<index_t>(16, length / 16)) return {};
   const int direction = turns_a_step > 0 ? 1 : -1;
-  const twofold period = scaled(static_cast<double>(direction * length), times.step);
-  const double step = 1 / period.high;
-  frequencies.step = {step, (std::fma(-step, period.high, 1) - step * period.low) * step};
+  frequencies.step = reciprocal(scaled(static_cast<double>(direction * length), times.step));
   frequencies.start = scaled(static_cast<double>(first.value), frequencies.step);
   return {length, first.value, direction};
 }

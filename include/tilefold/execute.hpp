@@ -109,7 +109,14 @@ plan execute(const gpu& executor, bool dry, const char* call, const Job& job,
     (check_on_device(call, arguments), ...);
     (check_apart(call, scratch, arguments), ...);
   }
-  return launcher.run_sequence([&] { return run_on_gpu(launcher, job); });
+  const auto run = [&](const Job& planned) {
+    return launcher.run_sequence([&] { return run_on_gpu(launcher, planned); });
+  };
+  if constexpr (requires { with_look_ahead(launcher, job); }) {
+    return run(with_look_ahead(launcher, job));
+  } else {
+    return run(job);
+  }
 }
 #else
 template <class Job, class... Arguments>

@@ -194,10 +194,18 @@ struct pairs_options {
 plan pairs(const executor& on, std::string_view condition, const data& names, const output& to,
            const pairs_options& options = {});
 
+/// One count, or one for each of up to three axes.
+struct axis_counts : std::vector<index_t> {
+  axis_counts(std::vector<index_t> counts) : vector(std::move(counts)) {}
+  axis_counts(std::optional<index_t> count) : vector(count ? 1 : 0, count.value_or(0)) {}
+  template <detail::integer... Count>
+  axis_counts(Count... counts) : vector{static_cast<index_t>(counts)...} {}
+};
+
 struct scatter_options {
   std::string start = {};
-  std::optional<index_t> width = {};
-  std::optional<index_t> bins = {};  ///< by default, the output's length
+  axis_counts width = {};
+  axis_counts bins = {};  ///< by default, the output's length
   std::string where = {};
   bool accumulate = false;
   std::optional<type> dtype = {};
@@ -207,8 +215,10 @@ struct scatter_options {
   std::string let = {};
   std::optional<double> tol = {};
   std::vector<array> pairs = {};  ///< as for `reduce`
+  bool periodic = false;  ///< whether windows wrap around the output. The formula's k does not.
 };
-/// For every i and j, adds the formula to each bin k with `start <= k < start + width`.
+/// For every i and j, adds the formula to each bin k with `start <= k < start + width`. With
+/// several axes, k and `start` are vectors.
 plan scatter(const executor& on, const formula_list& formulas, const data& names, const output& to,
              const scatter_options& options);
 
@@ -241,14 +251,17 @@ plan histogram(const executor& on, const formula_list& formulas, const data& nam
                const output& to, const histogram_options& options);
 
 struct fourier_options {
-  /// An array, or a `tf::even`. By default the times are 0 to n - 1, and frequency k is k / n.
-  using axis = std::optional<std::variant<array, detail::even_axis>>;
+  /// An array of the shape (n) or (n, axes), a `tf::even`, or a `tf::even_grid`. By default the
+  /// times are 0 to n - 1, and frequency k is k / n.
+  using axis = std::optional<
+      std::variant<array, detail::even_axis, detail::even_points<2>, detail::even_points<3>>>;
   axis times = {};
   axis frequencies = {};
   std::string method = {};
   std::optional<double> tol = {};
 };
-/// Gives each frequency f the sum over j of `values[j] * exp(-2 pi i f * times[j])`.
+/// Gives each frequency f the sum over j of `values[j] * exp(-2 pi i f * times[j])`. Further
+/// leading axes of the values are a batch of signals, and arrays of points may have them too.
 plan fourier(const executor& on, const array& values, const output& to,
              const fourier_options& options = {});
 

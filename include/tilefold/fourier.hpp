@@ -7,7 +7,7 @@
 #include "reference/fourier.hpp"
 #include "tilefold.hpp"  // IWYU pragma: export
 #ifdef TILEFOLD_KERNELS
-#include "gpu/cufft.hpp"
+#include "gpu/cub.hpp"
 #include "gpu/fourier.hpp"
 #endif
 
@@ -31,24 +31,21 @@ auto as_type(const Sequence& items) {
   }
 }
 
-/// A 64-bit integer, such as a time in nanoseconds, in full.
-struct as_twofold {
-  template <class Integer>
-  TILEFOLD_HOST_DEVICE twofold operator()(Integer x) const {
-    return unrounded(x);
-  }
-};
-
+/// Points of one axis, or vecs of two or three, in a type that rounds none.
 template <class Sequence>
 auto as_axis(const Sequence& items) {
-  if constexpr (one_of<Sequence, even_axis, stored_axis>) {
+  using point = element_of<Sequence>;
+  constexpr int axes = components_of<point>;
+  static_assert(axes <= 3 && (axes > 1 || !vector<point>),
+                "tilefold: a time or a frequency is a number, or a vec of two or three");
+  if constexpr (one_of<Sequence, even_axis, even_points<axes>, stored_axis>) {
     return items;
-  } else if constexpr (long_integer<element_of<Sequence>> && is_view<Sequence>) {
-    return stored_axis::of(view<const element_of<Sequence>>(items));
-  } else if constexpr (long_integer<element_of<Sequence>>) {
-    return mapped<twofold, Sequence, as_twofold>{items, {}};
+  } else if constexpr (long_integer<point> && is_view<Sequence>) {
+    return stored_axis::of(view<const point>(items));
+  } else if constexpr (long_integer<scalar_of<point>>) {
+    return mapped<choose<axes == 1, twofold, vec<twofold, axes>>, Sequence, as_twofold>{items, {}};
   } else {
-    return as_type<double>(items);
+    return as_type<choose<axes == 1, double, vec<double, axes>>>(items);
   }
 }
 
@@ -62,10 +59,11 @@ auto check_host_code(const fourier_job<Values, Times, Frequencies, Out>& job) {
 inline namespace TILEFOLD_MODE {
 
 /// `output[k]` becomes the sum over j of `values[j] * exp(-2 pi i frequencies[k] * times[j])`, or
-/// its real part if the output is real. Either axis may be a `tf::even`.
+/// its real part if the output is real. Either axis may be a `tf::even`. With two or three axes,
+/// each side is a sequence of vecs or a `tf::even_grid`, and the product is a dot product.
 template <detail::of_one_rank Executor, class Values, class Times, class Frequencies, class Output>
 auto fourier_sum(const Executor& executor, Values&& values, Times&& times,
-                 Frequencies&& frequencies, Output&& output) {
+                 Frequencies&& frequencies, Output&& output, const fourier_options& options = {}) {
   using namespace detail;
   check_executor<Executor, Values, Times, Frequencies, Output>();
   const default_float_mode mode;
@@ -81,6 +79,10 @@ auto fourier_sum(const Executor& executor, Values&& values, Times&& times,
   auto samples = as_type<sample>(given);
   auto when = as_axis(as_sequence("times", times));
   auto rates = as_axis(as_sequence("frequencies", frequencies));
+  static_assert(components_of<element_of<decltype(when)>> == components_of<element_of<decltype(rates)>>,
+                "tilefold: times and frequencies must have the same number of axes");
+  if (!(options.tol >= 0 && options.tol < 1))
+    refuse("fourier_sum: tol must be at least 0 and below 1, but is ", options.tol);
   if (when.size() != samples.size()) {
     refuse("fourier_sum: times has ", when.size(), " elements, but values has ", samples.size());
   }
@@ -89,9 +91,9 @@ auto fourier_sum(const Executor& executor, Values&& values, Times&& times,
            rates.size());
   }
   fourier_job<decltype(samples), decltype(when), decltype(rates), result> job{
-      {results, {}, {}}, samples, when, rates, {}};
+      {results, {}, {}}, samples, when, rates, {}, options};
   if constexpr (job.even_times && job.even_frequencies) {
-    job.dft = snap_to_dft(job.times, job.frequencies);
+    if (options.method == fourier_method::fastest) job.dft = snap_to_dft(job.times, job.frequencies);
   }
   return check_and_execute(executor, "fourier_sum", job, named{"values", samples},
                            named{"times", when}, named{"frequencies", rates});

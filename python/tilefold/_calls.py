@@ -15,7 +15,7 @@ Names: TypeAlias = str | Sequence[str]
 Batch: TypeAlias = Names | Mapping[str, int] | None
 Formulas: TypeAlias = str | Mapping[Any, str]
 Shape: TypeAlias = tuple[int | None, int | None] | None
-Method: TypeAlias = Literal["direct", "tree", "products"] | None
+Method: TypeAlias = Literal["direct", "tree", "products", "nufft"] | None
 Segments: TypeAlias = tuple[Array, Array] | tuple[Array, Array, Array] | None
 Pairs: TypeAlias = tuple[Array, Array] | Array | None
 
@@ -217,8 +217,9 @@ def scatter(
     *,
     let: str | None = None,
     start: str,
-    width: int,
-    bins: int,
+    width: int | Sequence[int],
+    bins: int | Sequence[int],
+    periodic: bool = False,
     where: str | None = None,
     pairs: Pairs = None,
     accumulate: bool = False,
@@ -238,6 +239,11 @@ def scatter(
     start, width
         A formula and an integer. The window is floor(start) <= k < floor(start) + width, as far
         as there are bins. A start that is not finite adds nothing.
+    bins
+        A count, or a tuple of two or three for a mesh with so many axes. k and `start` are then
+        vectors, and `width` may be a tuple too.
+    periodic
+        Wraps windows around the ends of the result. The formula's k is not wrapped.
     where
         A formula. Items for which it is false are skipped.
     pairs
@@ -247,6 +253,10 @@ def scatter(
 
     >>> scatter("h[j]", {"t": [0, 2], "h": [1, 10]}, start="t[j]", width=3, bins=4)
     array([ 1,  1, 11, 10])
+    >>> scatter("prod(1 - abs(k - p[j]))", {"p": [[0, 2.25]]}, start="p[j]", width=2, bins=(2, 3),
+    ...         periodic=True)
+    array([[0.25, 0.  , 0.75],
+           [0.  , 0.  , 0.  ]])
     """
     if type(formula) is str:
         return run("scatter", locals())[0]

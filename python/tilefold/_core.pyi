@@ -2,8 +2,6 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy.typing as npt
-
 from ._job import Call
 from ._setting import Setting
 
@@ -30,7 +28,6 @@ def run(
     waits: bool,
     allocate: Callable[[list[int], str, bool], _Capsule],  # a result, or else a temporary array
     setting: Setting | None,
-    transform: Callable[[npt.NDArray[Any], npt.NDArray[Any]], None],  # the CPU's FFT
     /,
 ) -> str: ...
 def run_on_tensors(
@@ -53,6 +50,7 @@ def describe(
 # Those of the data, and the indices.
 def needed_names(words: list[str], /) -> tuple[list[str], str]: ...
 def xla_handler(on_gpu: bool, /) -> object: ...
+def end_xla_callbacks() -> None: ...
 def scratch_peak() -> int: ...
 
 # The name, architecture and bytes of each.

@@ -1,4 +1,4 @@
-"""The CPU's FFT, which is SciPy's."""
+"""The CPU's FFT, which is SciPy's. The engine calls these functions."""
 
 import math
 from functools import lru_cache
@@ -33,3 +33,14 @@ def transform(signal: npt.NDArray[Any], spectrum: npt.NDArray[Any]) -> None:
         if np.iscomplexobj(signal)
         else fft.rfft(signal, workers=1)
     )
+
+
+@np.errstate(all="ignore")
+def transform_lines(lines: npt.NDArray[Any], threads: int) -> None:
+    """In place, along the middle of three axes."""
+    from scipy import fft
+
+    own = lines.astype(np.complex128, copy=False) if _has_long_chains(lines.shape[1]) else lines
+    spectra = fft.fft(own, axis=1, overwrite_x=True, workers=threads)
+    if not np.may_share_memory(spectra, lines):
+        lines[...] = spectra

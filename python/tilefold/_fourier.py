@@ -1,6 +1,7 @@
 """Fourier sums, and their even axes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,8 +50,8 @@ class even:
 def fourier(
     values: Array,
     *,
-    times: Array | even | None = None,
-    frequencies: Array | even | None = None,
+    times: Array | even | Sequence[even] | None = None,
+    frequencies: Array | even | Sequence[even] | None = None,
     out: Array | None = None,
     device: Device = None,
     tol: float | None = None,
@@ -63,17 +64,32 @@ def fourier(
 
     By default the times are 0 to n - 1 and frequency k is k / n: the DFT, run on an FFT. Values
     are real or complex. The result is complex64 for float32 values, and otherwise complex128.
-    Phases keep the precision of float64 either way.
+    Phases keep the precision of float64 either way. Large uneven sums run as a non-uniform FFT.
+
+    times, frequencies
+        Each is an array of the shape (n,), or an `even`. For d = 2 or 3 axes, each is an array of
+        the shape (n, d), or a tuple of d `even`s, whose values or results then have d axes.
+    values
+        Further leading axes are a batch of signals. Arrays of points may have them too.
 
     >>> fourier([1, 2, 3, 4]).real
     array([10., -2., -2., -2.])
     >>> abs(fourier([1, 1], times=[0.0, 0.25], frequencies=even(0, 2, 3))).round(9)
     array([2., 0., 2.])
+    >>> fourier([1, 1], times=[[0, 0], [0, 0.5]], frequencies=(even(0, 1, 2), even(0, 1, 3))).real
+    array([[2., 0., 2.],
+           [2., 0., 2.]])
     """
     arguments = dict(locals())
     if values is None:
         raise TypeError("values must be an array, but is None")
     for name in ("times", "frequencies"):
-        if isinstance(axis := arguments[name], even):
-            arguments[name] = _options.EvenAxis(axis.start, axis.step, axis.count)
+        given = arguments[name]
+        axes = given if isinstance(given, (tuple, list)) else (given,)
+        if axes and isinstance(axes[0], even):
+            if not all(isinstance(axis, even) for axis in axes):
+                raise TypeError(f"{name} must be one array of points, or have only even axes")
+            arguments[name] = _options.EvenAxes(
+                x for axis in axes for x in (axis.start, axis.step, axis.count)
+            )
     return run("fourier", arguments)[0]

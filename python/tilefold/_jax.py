@@ -1,5 +1,6 @@
 """Calls on arrays that JAX is tracing. They become calls of xla.cpp in its program."""
 
+import atexit
 import functools
 from collections.abc import Sequence
 from typing import Any
@@ -13,9 +14,11 @@ from . import _core, _derivatives, _machine, _mapping
 from ._job import Description, Form, Job
 from ._kinds import Array, kind_of
 
+library = jax.numpy
 TARGET = "tilefold"
 jax.ffi.register_ffi_target(TARGET, _core.xla_handler(False), platform="cpu")
 jax.ffi.register_ffi_target(TARGET, _core.xla_handler(True), platform="CUDA")
+atexit.register(_core.end_xla_callbacks)
 
 
 def form_of(array: Array) -> Form:
@@ -37,7 +40,7 @@ def run(job: Job, arrays: Sequence[Array], _: Description) -> Sequence[Array]:
         raise ValueError("device: JAX is tracing this call, and so chooses where it runs")
     call = job.call
     if call.option_arrays == ("values",) and not any(words for _, words in call.options):
-        return [jax.numpy.fft.fft(arrays[0])]  # as the wheel has no FFT of its own for the CPU
+        return [jax.numpy.fft.fft(arrays[0])]
     if jax.default_backend() == "gpu":
         _machine.require_gpu()
     return _bind(job, arrays, narrows=not jax.config.jax_enable_x64)
@@ -112,7 +115,7 @@ def _mapped(
     is_mapped, run = [axis is not None for axis in axes], functools.partial(_bind, narrows=narrows)
     with jax.enable_x64(True):
         moved = [
-            x if axis is None else jax.numpy.moveaxis(x, axis, 0)
+            jax.numpy.asarray(x) if axis is None else jax.numpy.moveaxis(x, axis, 0)
             for x, axis in zip(arrays, axes, strict=True)
         ]
         size = moved[is_mapped.index(True)].shape[0]
@@ -132,7 +135,9 @@ def _jvp(
     run = functools.partial(_bind, narrows=narrows)
     results = run(job, arrays)
     given = [None if isinstance(x, ad.Zero) or x.dtype == jax.dtypes.float0 else x for x in changes]
-    found = _derivatives.tangents(run, job, arrays, results, given, job.describe(arrays, form_of))
+    with jax.enable_x64(True):
+        facts, own = job.describe(arrays, form_of), list(map(jax.numpy.asarray, arrays))
+        found = _derivatives.tangents(run, job, own, results, given, facts)
     zeros = [ad.Zero(jax.typeof(x).to_tangent_aval()) for x in results]
     return results, [zero if x is None else x for x, zero in zip(found, zeros, strict=True)]
 

@@ -121,6 +121,7 @@ class Job(NamedTuple):
         return _described(Job(self.call, alike, self.names), forms)
 
 
+Run: TypeAlias = Callable[[Job, Sequence[Array]], Sequence[Array]]
 _ALIKE: dict[type, Number] = {float: 0.5, complex: 0.5j, type(None): None}
 
 

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ._derivatives import Run
-from ._job import Form, Job
+from ._fourier_rules import FourierSum
+from ._job import Form, Job, Run
 from ._kinds import Array
 
 
 def can_batch(job: Job, is_mapped: Sequence[bool]) -> bool:
     """If not, the call must run once for each value."""
     call, axes = job.call, job.call.option("axes")
+    if call.operation == "fourier":
+        return True
     counts = zip(axes[::3], axes[1::3], strict=True)
     lacks_range = call.operation == "histogram" and (
         any(bins and not low for bins, low in counts)
@@ -29,6 +31,8 @@ def run_mapped(
     size: int,
 ) -> list[Array]:
     """The mapped axis comes first, in the results too. It is one more axis of batches."""
+    if job.call.operation == "fourier":
+        return [FourierSum(run, job, arrays, is_mapped).mapped(is_mapped[0], size)]
     shapes = [x.shape[flag:] for x, flag in zip(arrays, is_mapped, strict=True)]
     forms = zip(map(form_of, arrays), is_mapped, strict=True)
     facts = job.describe_forms(tuple((dtype, shape[flag:]) for (dtype, shape), flag in forms))

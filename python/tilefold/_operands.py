@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from . import _core, _fft, _machine, _options, _setting
+from . import _core, _machine, _options, _setting
 from ._job import Call, Job
 from ._kinds import (
     BY_LIBRARY,
@@ -167,9 +167,7 @@ def _on_any(
                 f"no room {place}for a {dtype} result of shape {tuple(shape)}"
             ) from error
 
-    said = _core.run(
-        call, lent, lent_extras, outputs, stream, on, waits, allocate, setting, _fft.transform
-    )
+    said = _core.run(call, lent, lent_extras, outputs, stream, on, waits, allocate, setting)
     if explains:
         return [said.rstrip()]
     for key, array, copy in copies:
@@ -232,7 +230,7 @@ def _traced(
         # The framework rounds, so that derivatives start from the float32 results.
         whole = _traced(call.but(dtype=("float32",)), data, extras, out, kind, key, like)
         return [kind.cast(x, asked) if dtype_name(x.dtype) == "float32" else x for x in whole]
-    tracer = _tracer(kind.tracer)
+    tracer = tracer_named(kind.tracer)
     own = type(like)
     _as_array(call, key, like)
     job, arrays = Job.of(
@@ -256,7 +254,7 @@ def _traced(
 
 
 @functools.cache
-def _tracer(module: str) -> Any:
+def tracer_named(module: str) -> Any:
     return importlib.import_module(module, __package__)
 
 

@@ -23,10 +23,8 @@ class Option(NamedTuple):
     help: str
 
 
-class EvenAxis(NamedTuple):
-    start: Any
-    step: Any
-    length: Any
+class EvenAxes(tuple[Any, ...]):
+    """The start, the step and the count of each."""
 
 
 class Batches(tuple[tuple[Any, Any], ...]):
@@ -61,7 +59,7 @@ def checked(
         return call, []
     arrays = {}
     for name in ("values", "offsets", "edges", "times", "frequencies"):
-        if arguments.get(name) is not None and type(arguments[name]) is not EvenAxis:
+        if arguments.get(name) is not None and type(arguments[name]) is not EvenAxes:
             arrays[name] = arguments.pop(name)
     if arguments.get("axes") is not None:
         arrays |= {f"edges[{k}]": x for k, x in arguments.pop("edges_by_axis").items()}
@@ -219,6 +217,14 @@ def _batches(name: str, value: Any) -> Iterable[str]:
         yield str(integer(f"each count of axes in {name}", axes))
 
 
+def _counts(name: str, value: Any) -> list[str]:
+    if not isinstance(value, (tuple, list)) and getattr(value, "ndim", 0) != 1:
+        return [str(integer(name, value))]
+    if len(value) == 0:
+        raise ValueError(f"{name} is empty")
+    return [str(integer(f"each count in {name}", count)) for count in value]
+
+
 def _ends(name: str, value: Any) -> list[str]:
     return [repr(real(f"each end of {name}", x)) for x in pair(name, value, "(low, high)")]
 
@@ -252,13 +258,14 @@ def _described(value: object) -> str:
 _EXTENTS = "(extent of i, extent of j)"
 _LASTING = {str, int, bool, type(None)}
 _ITEMS = _LASTING - {bool}  # of a tuple, which the cache compares by value alone
-_REQUIRED = {"fold", "start", "width", "bins", "reverse", "exclusive", "accumulate"}
+_REQUIRED = {"fold", "start", "width", "bins", "reverse", "exclusive", "accumulate", "periodic"}
 # Each form of option as the engine reads it. It would take an empty text for none.
 _WORDS: dict[str, Callable[[str, Any], Iterable[str]]] = {
     "formula": lambda name, value: [text(name, value) or " "],
     "word": lambda name, value: [text(name, value) or " "],
     "names": names,
     "integer": lambda name, value: [str(integer(name, value))],
+    "counts": _counts,
     "real": lambda name, value: [repr(real(name, value))],
     "flag": _flag,
     "dtype": _dtype,

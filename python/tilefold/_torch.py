@@ -15,6 +15,7 @@ from ._job import Call, Derivative, Description, Form, Job
 from ._kinds import Array, kind_of
 from ._operands import execute
 
+library = torch
 _KIND: Any = kind_of(torch.empty(0))
 
 
@@ -160,9 +161,7 @@ class _Transformed(_Recorded):
                 run, torch, form_of, job, moved, is_mapped, info.batch_size
             )
         elif info.batch_size == 0:
-            raise ValueError(
-                "vmap needs at least one value of offsets, pairs, edges or a Fourier sum"
-            )
+            raise ValueError("vmap needs at least one value of offsets, pairs or edges")
         else:
             each = [
                 run(job, [x[k] if flag else x for x, flag in zip(moved, is_mapped, strict=True)])

@@ -44,7 +44,7 @@ if(NOT with_cuda OR CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12.8)
 endif()
 
 find_package(CUDAToolkit REQUIRED)
-file(GLOB headers CONFIGURE_DEPENDS gpu/device/*.hpp ir/arithmetic.hpp ir/bin_sums.hpp ir/half_copy.hpp ir/lattice.hpp ir/softmax.hpp ir/weighted.hpp
+file(GLOB headers CONFIGURE_DEPENDS gpu/device/*.hpp ir/arithmetic.hpp ir/bin_sums.hpp ir/fourier_pairs.hpp ir/half_copy.hpp ir/lattice.hpp ir/softmax.hpp ir/weighted.hpp
      ${PROJECT_SOURCE_DIR}/include/tilefold/block/*.hpp
      ${PROJECT_SOURCE_DIR}/include/tilefold/core/*.hpp ${PROJECT_SOURCE_DIR}/include/tilefold/kernels/*.hpp)
 add_custom_command(OUTPUT embedded.cpp DEPENDS embed.cmake ${headers} VERBATIM

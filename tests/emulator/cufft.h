@@ -1,4 +1,4 @@
-// Stands in for cuFFT with a direct sum, and refuses what cuFFT would.
+// Stands in for cuFFT in long double, and refuses what cuFFT would.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -21,11 +21,29 @@ using cufftDoubleComplex = std::complex<double>;
 namespace emulator {
 
 struct fft {
-  long long length = 0;
+  std::vector<long long> lengths;
+  long long batches = 1;
   void* work = nullptr;
   cudaStream_t stream = nullptr;
 };
 inline std::atomic<int> fft_plans_made = 0;
+
+using signal = std::vector<std::complex<long double>>;
+
+/// Of so many elements, `stride` apart. It splits them by their count's least factor.
+inline signal spectrum_of(const std::complex<long double>* first, long long count, long long stride,
+                          const signal& roots) {
+  if (count == 1) return {*first};
+  long long factor = 2;
+  while (count % factor != 0) ++factor;
+  signal sums(count);
+  for (long long part = 0; part < factor; ++part) {
+    const signal own = spectrum_of(first + part * stride, count / factor, stride * factor, roots);
+    for (long long k = 0; k < count; ++k)
+      sums[k] += own[k % std::ssize(own)] * roots[part * k % count * (std::ssize(roots) / count)];
+  }
+  return sums;
+}
 
 template <class From, class T>
 cufftResult transform(fft* plan, const From* from, std::complex<T>* to) {
@@ -34,18 +52,21 @@ cufftResult transform(fft* plan, const From* from, std::complex<T>* to) {
   if (addresses % sizeof *to != 0) return CUFFT_INVALID_VALUE;
   if (std::exchange(plan->work, nullptr) == nullptr) return CUFFT_NO_WORKSPACE;
   launches.push_back({plan->stream});
-  const long long n = plan->length;
-  std::vector<std::complex<long double>> roots(n);
-  for (long long k = 0; k < n; ++k) {
-    roots[k] = std::polar(1.0L, -2 * std::numbers::pi_v<long double> * k / n);
+  long long inner = 1;
+  for (const long long length : plan->lengths) inner *= length;
+  signal all(from, from + inner * plan->batches);
+  for (const long long n : plan->lengths) {
+    signal roots(n);
+    for (long long k = 0; k < n; ++k)
+      roots[k] = std::polar(1.0L, -2 * std::numbers::pi_v<long double> * k / n);
+    inner /= n;
+    for (long long line = 0; line < std::ssize(all) / n; ++line) {
+      auto* const first = &all[line / inner * inner * n + line % inner];
+      const signal sums = spectrum_of(first, n, inner, roots);
+      for (long long k = 0; k < n; ++k) first[k * inner] = sums[k];
+    }
   }
-  std::vector<std::complex<long double>> sums(sizeof(From) == sizeof(T) ? n / 2 + 1 : n);
-  for (long long j = 0; j < n; ++j) {
-    const std::complex<long double> value(from[j]);
-    if (value == 0.0L) continue;
-    for (long long k = 0; k < std::ssize(sums); ++k) sums[k] += value * roots[j * k % n];
-  }
-  std::copy(sums.begin(), sums.end(), to);
+  std::copy_n(all.begin(), sizeof(From) == sizeof(T) ? all.size() / 2 + 1 : all.size(), to);
   return CUFFT_SUCCESS;
 }
 
@@ -68,13 +89,14 @@ inline cufftResult cufftSetWorkArea(cufftHandle plan, void* work) {
   plan->work = work;
   return CUFFT_SUCCESS;
 }
-inline cufftResult cufftMakePlanMany64(cufftHandle plan, int, const long long* length, void*, int,
-                                       int, void*, int, int, cufftType, int, std::size_t* bytes) {
+inline cufftResult cufftMakePlanMany64(cufftHandle plan, int axes, const long long* lengths, void*, int,
+                                       int, void*, int, int, cufftType, long long batches, std::size_t* bytes) {
   void* tables = nullptr;
-  if (emulator::allocate_on_device(&tables, *length, false) != cudaSuccess)
+  if (emulator::allocate_on_device(&tables, *lengths, false) != cudaSuccess)
     return CUFFT_ALLOC_FAILED;
   cudaFree(tables);
-  plan->length = *length;
+  plan->lengths.assign(lengths, lengths + axes);
+  plan->batches = batches;
   *bytes = 1;
   return CUFFT_SUCCESS;
 }

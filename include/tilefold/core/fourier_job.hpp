@@ -4,7 +4,21 @@
 #include "folds.hpp"
 #include "jobs.hpp"
 #include "phase.hpp"
+#include "plan.hpp"
 #include "sink.hpp"
+
+namespace tilefold {
+
+enum class fourier_method : unsigned char { fastest, direct, nufft };
+
+struct fourier_options {
+  /// Allows ‖result - exact‖ up to this share of ‖exact‖, where that is faster.
+  double tol = 0;
+  /// `direct` visits every pair, and `nufft` takes the non-uniform FFT however small the sum is.
+  fourier_method method = fourier_method::fastest;
+};
+
+}  // namespace tilefold
 
 namespace tilefold::detail {
 
@@ -62,26 +76,33 @@ struct fourier_term {
   }
 };
 
-/// Values have the output's precision. An axis is an `even_axis`, or a sequence of doubles or
-/// twofolds.
+/// Values have the output's precision. Times and frequencies are sequences of doubles or twofolds,
+/// or of vecs of them.
 template <class Values, class Times, class Frequencies, class Out>
 struct fourier_job : reduction<sink<Out>, fourier_term<Out>, sum<Out>> {
   using library_job = void;  // no user's code, so the CPU compiles it for AVX-512 too
   using real_type = scalar_of<Out>;
   using sample_type = element_of<Values>;
   using result_type = Out;
+  static constexpr int axes = components_of<element_of<Times>>;
   static constexpr bool even_times = same<Times, even_axis>;
   static constexpr bool even_frequencies = same<Frequencies, even_axis>;
   static constexpr bool stores_axes = same<Times, stored_axis> && same<Frequencies, stored_axis>;
   Values values;
   Times times;
   Frequencies frequencies;
-  dft_bins dft;
+  dft_bins dft = {};
+  fourier_options options = {};
+  vec<double, components_of<element_of<Times>>> cycles = {-1};  // see `fourier_arrays`
 
   TILEFOLD_HOST_DEVICE auto samples() const { return zipped<Times, Values>{{{times}, {values}}}; }
   TILEFOLD_HOST_DEVICE auto as_pairs() const {
     return pairs_job<Frequencies, zipped<Times, Values>, sink<Out>, fourier_term<Out>, sum<Out>>{
         *this, frequencies, samples()};
+  }
+  /// Whether it has one axis, and an FFT alone gives its results.
+  bool is_fft() const {
+    return options.method == fourier_method::fastest && dft.suits_fft(frequencies.size());
   }
   /// Whether both axes are `stored_axis`es of float64, whose phases need no low parts.
   TILEFOLD_HOST_DEVICE bool stores_doubles() const {
@@ -97,6 +118,12 @@ struct fourier_job : reduction<sink<Out>, fourier_term<Out>, sum<Out>> {
     frequencies.visit(visitor);
   }
 };
+
+inline plan as_direct_sum(plan of_pairs) {
+  of_pairs.kernel = "phases";
+  of_pairs.reason = "the sum is too small for a grid, or was asked to be direct";
+  return of_pairs;
+}
 
 enum class fourier_path : unsigned char { fft, even_times, even_frequencies, phases };
 

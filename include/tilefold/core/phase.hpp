@@ -27,6 +27,29 @@ struct even_axis {
   TILEFOLD_HOST_DEVICE auto visit(const Visitor&) const {}
 };
 
+/// Every point of a grid with these axes. The last changes fastest.
+template <int Axes>
+struct even_points {
+  using value_type = vec<twofold, Axes>;
+  static constexpr int bytes = 0;
+  static constexpr int pack = 1;
+  vec<even_axis, Axes> axes;
+
+  TILEFOLD_HOST_DEVICE index_t size() const {
+    index_t count = 1;
+    repeat<Axes>([&](int a) { count *= axes[a].count; });
+    return count;
+  }
+  TILEFOLD_HOST_DEVICE value_type operator[](index_t k) const {
+    value_type point;
+    for (int a = Axes - 1; a > 0; k /= axes[a--].count) point[a] = axes[a][k % axes[a].count];
+    point[0] = axes[0][k];
+    return point;
+  }
+  template <class Visitor>
+  TILEFOLD_HOST_DEVICE auto visit(const Visitor&) const {}
+};
+
 /// `rest(a, b)` is the product of two doubles less a whole number. This extends it to twofolds.
 template <class A, class B, class Rest>
 TILEFOLD_HOST_DEVICE TILEFOLD_INLINE double with_low_parts(const A& a, const B& b, Rest rest) {
@@ -53,6 +76,15 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE double turns(const A& a, const B& b) {
       return scalar::fma(x, y, -scalar::round(x * y));
     }
   });
+}
+
+/// The same for points with several axes.
+template <real T, class A, class B, int Axes>
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE double turns(const vec<A, Axes>& a, const vec<B, Axes>& b) {
+  double phase = turns<T>(a[0], b[0]);
+  repeat<Axes - 1>(
+      [&](int k) { phase += turns<T>(a[k + 1], b[k + 1]) - (same<T, float> ? 0x1.8p20 : 0); });
+  return phase;
 }
 
 /// The low word of a fixed-point phase, in which a turn is 2^32.

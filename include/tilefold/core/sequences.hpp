@@ -101,6 +101,15 @@ struct paired {
   }
 };
 
+/// The step that stores a sequence's elements.
+template <class Items>
+struct store_elements {
+  Items from;
+  element_of<Items>* to;
+  TILEFOLD_EITHER_SIDE
+  TILEFOLD_HOST_DEVICE void operator()(index_t k) const { to[k] = from[k]; }
+};
+
 /// Visits a sequence only to have the compiler refuse callables that `Side` cannot run.
 template <class Side>
 struct side_check {

@@ -8,6 +8,7 @@ namespace tilefold::detail {
 /// The sum of two doubles, not rounded to one.
 struct twofold {
   double high, low;
+  bool operator==(const twofold&) const = default;
 };
 
 TILEFOLD_HOST_DEVICE TILEFOLD_INLINE twofold scaled(double k, const twofold& x) {
@@ -18,6 +19,12 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE twofold operator+(const twofold& a, const t
   const double high = a.high + b.high;
   const double of_b = high - a.high;
   return {high, ((a.high - (high - of_b)) + (b.high - of_b)) + (a.low + b.low)};
+}
+
+/// For a finite `x` whose low part is the smaller by far.
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE twofold reciprocal(const twofold& x) {
+  const double high = 1 / x.high;
+  return {high, (scalar::fma(-high, x.high, 1) - high * x.low) * high};
 }
 
 /// A double holds every integer up to this size.

@@ -8,7 +8,7 @@
 #include <new>
 
 #include "fft.hpp"
-#include "plan_cache.hpp"
+#include "../nufft/plan_cache.hpp"
 
 namespace tilefold::detail {
 
@@ -93,12 +93,12 @@ inline void check_room_for_fftw(index_t length, index_t complex_bytes) {
   ::operator delete(room);
 }
 
-template <class Job>
-plan run_library_fft(const Job& job, const cpu_options& options) {
-  return run_fft(job, options, "FFTW", [&](const auto* signal, auto* spectrum) {
-    check_room_for_fftw(job.dft.length, sizeof *spectrum);
-    cached_plan<fftw_transform<typename Job::sample_type>>(job.dft.length)->run(signal, spectrum);
-  });
+inline constexpr const char* library_fft_name = "FFTW";
+
+template <class Sample, class T>
+void library_fft(const Sample* signal, complex<T>* spectrum, index_t length) {
+  check_room_for_fftw(length, sizeof *spectrum);
+  cached_plan<fftw_transform<Sample>>(length)->run(signal, spectrum);
 }
 
 }  // namespace tilefold::detail

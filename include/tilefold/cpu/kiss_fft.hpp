@@ -6,7 +6,7 @@
 
 #include "../core/math.hpp"
 #include "fft.hpp"
-#include "plan_cache.hpp"
+#include "../nufft/plan_cache.hpp"
 
 namespace tilefold::detail {
 
@@ -89,13 +89,13 @@ kiss_plan::numbers kiss_spectrum(const Sample* signal, index_t length) {
   return (*cached_plan<chirp_plan>(length))(std::move(wide));
 }
 
-template <class Job>
-plan run_library_fft(const Job& job, const cpu_options& options) {
-  return run_fft(job, options, "KISS FFT", [&]<class T>(const auto* signal, complex<T>* spectrum) {
-    const kiss_plan::numbers wide = kiss_spectrum(signal, job.dft.length);
-    for (index_t k = 0; k < spectrum_size(job); ++k)
-      spectrum[k] = {static_cast<T>(wide[k].real()), static_cast<T>(wide[k].imag())};
-  });
+inline constexpr const char* library_fft_name = "KISS FFT";
+
+template <class Sample, class T>
+void library_fft(const Sample* signal, complex<T>* spectrum, index_t length) {
+  const kiss_plan::numbers wide = kiss_spectrum(signal, length);
+  for (index_t k = 0; k < (vector<Sample> ? length : length / 2 + 1); ++k)
+    spectrum[k] = {static_cast<T>(wide[k].real()), static_cast<T>(wide[k].imag())};
 }
 
 }  // namespace tilefold::detail

@@ -76,6 +76,13 @@ void simd_for(int count, const Step& step) {
   for (int k = 0; k < padded; ++k) step(k);
 }
 
+/// The same for exactly `count` steps, of which the last few may be scalar.
+template <class Step>
+void simd_up_to(int count, const Step& step) {
+  TILEFOLD_SIMD()
+  for (int k = 0; k < count; ++k) step(k);
+}
+
 /// The same for exactly `Count` steps.
 template <int Count, class Step>
 void simd_each(const Step& step) {

@@ -7,6 +7,7 @@
 #endif
 
 #include <atomic>
+#include <exception>
 #include <thread>
 
 #include "../core/traits.hpp"
@@ -75,6 +76,26 @@ void run_tasks(index_t count, int threads, const Task& task) {
   start_team([](const void* team) { (*static_cast<decltype(&run_team)>(team))(); }, &run_team);
 #endif
 }
+
+/// Takes an exception out of `run_tasks`, whose tasks may not throw.
+class first_error {
+ public:
+  template <class Step>
+  void guard(const Step& step) {
+    try {
+      step();
+    } catch (...) {
+      if (!has_failed_.exchange(true)) error_ = std::current_exception();
+    }
+  }
+  void rethrow() const {
+    if (error_) std::rethrow_exception(error_);
+  }
+
+ private:
+  std::atomic<bool> has_failed_ = false;
+  std::exception_ptr error_;
+};
 
 /// Inside a task, which of the `threads` that `run_tasks` was given runs it.
 inline int thread_number([[maybe_unused]] int threads) {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "../core/phase.hpp"
-#include "../cpu/plan_cache.hpp"
+#include "../nufft/plan_cache.hpp"
 #include "cufft_functions.hpp"
 #include "launcher.hpp"
 
@@ -26,6 +26,14 @@ inline const cufft_functions& cufft_of(const compiled_kernels&) {
   return linked;
 }
 
+/// Dense signals, one after another.
+struct fft_shape {
+  vec<long long, 3> lengths = {};
+  int axes = 1;
+  index_t batches = 1;
+  bool operator==(const fft_shape&) const = default;
+};
+
 /// `Sample` is a real or a `complex`.
 template <class Sample>
 class cufft_plan {
@@ -36,7 +44,7 @@ class cufft_plan {
   struct key {
     const cufft_functions* library;
     int device;
-    long long length;
+    fft_shape shape;
     bool operator==(const key&) const = default;
   };
 
@@ -44,8 +52,8 @@ class cufft_plan {
     constexpr cufftType type =
         vector<Sample> ? (single ? CUFFT_C2C : CUFFT_Z2Z) : (single ? CUFFT_R2C : CUFFT_D2Z);
     check_cufft(library_.set_auto_allocation(handle_, 0), "make a plan");
-    check_cufft(library_.make_plan(handle_, 1, &wanted.length, nullptr, 1, 0, nullptr, 1, 0, type,
-                                   1, &work_bytes_),
+    check_cufft(library_.make_plan(handle_, wanted.shape.axes, &wanted.shape.lengths[0], nullptr, 1, 0, nullptr, 1, 0, type,
+                                   wanted.shape.batches, &work_bytes_),
                 "make a plan");
   }
   cufft_plan(const cufft_plan&) = delete;
@@ -54,7 +62,7 @@ class cufft_plan {
 
   index_t work_bytes() const { return static_cast<index_t>(work_bytes_); }
 
-  /// A dense forward transform out of place leaves `signal` as it is.
+  /// Out of place, it leaves `signal` as it is.
   void run(const stream_launcher& launcher, const Sample* signal, complex<real_type>* spectrum,
            void* work) {
     using number = choose<single, cufftComplex, cufftDoubleComplex>;
@@ -88,9 +96,9 @@ class cufft_plan {
 
 /// A plan that a CUDA graph captures is kept for good, since the graph reads its tables.
 template <class Sample, class Launcher>
-auto fft_plan_for(const Launcher& launcher, index_t length) {
+auto fft_plan_for(const Launcher& launcher, const fft_shape& shape) {
   using plan_type = cufft_plan<Sample>;
-  const typename plan_type::key wanted{&cufft_of(launcher), current_device(), length};
+  const typename plan_type::key wanted{&cufft_of(launcher), current_device(), shape};
   auto found = retry_when_full(launcher.stream(), [&] { return cached_plan<plan_type>(wanted); });
   if (is_capturing(launcher.stream())) {
     static std::mutex mutex;

@@ -85,6 +85,17 @@ class stream_launcher {
     return has_given_up ? plan{} : chosen;
   }
 
+  /// Runs a sequence that `read`s what another is to be planned from. It does not where that plan
+  /// must come from shapes alone: in a dry run, in the caller's scratch, and in a graph.
+  template <class Sequence>
+  void look_ahead(const Sequence& sequence) {
+    if (dry_ || lent_.data() != nullptr || is_capturing(stream_)) return;
+    run_sequence([&] {
+      sequence();
+      return plan{};
+    });
+  }
+
   /// Calls `passes()` as if there were one batch. All batches then share the scratch that it takes.
   template <class Passes>
   void without_batches(const Passes& passes) {

@@ -19,6 +19,7 @@
 #include "../core/sizes.hpp"
 #include "../core/view.hpp"
 #include "../kernels/each.hpp"
+#include "../kernels/fold_each.hpp"
 #include "arena.hpp"
 #include "planners.hpp"
 
@@ -76,6 +77,21 @@ template <class Launcher, class Step>
 void run_each(Launcher& launcher, const Step& step, index_t count) {
   constexpr int threads = each_kernel::most_threads;
   if (count > 0) launcher.run(each_kernel{count}, step, ceil_div(count, threads), threads);
+}
+
+/// Leaves the fold of `term(k)` for each k below `count` in scratch.
+template <class Fold, class Launcher, class Term>
+batch_ptr<state_of<Fold>> fold_each(Launcher& launcher, const Term& term, index_t count) {
+  using kernel = fold_each_kernel<Fold>;
+  using state = state_of<Fold>;
+  constexpr int threads = kernel::most_threads;
+  const index_t blocks = greater<index_t>(
+      lesser(count / 4, launcher.device().resident_threads()) / threads, 1);
+  const batch_ptr<state> total = take_scratch<state>(launcher, 1);
+  const batch_ptr<state> of_blocks = blocks > 1 ? take_scratch<state>(launcher, blocks) : total;
+  launcher.run(kernel{count, of_blocks}, term, blocks, threads);
+  if (blocks > 1) launcher.run(kernel{blocks, total}, stored_terms<state>{of_blocks}, 1, threads);
+  return total;
 }
 
 /// Scratch that starts as zeros.

@@ -27,15 +27,6 @@ inline constexpr bool is_executor<among<Local, JoinsRow>> = true;
 template <class Local, bool JoinsRow>
 inline constexpr bool runs_on_host<among<Local, JoinsRow>> = runs_on_host<Local>;
 
-/// The step that stores a sequence's elements.
-template <class Items>
-struct store_elements {
-  Items from;
-  element_of<Items>* to;
-  TILEFOLD_EITHER_SIDE
-  TILEFOLD_HOST_DEVICE void operator()(index_t k) const { to[k] = from[k]; }
-};
-
 inline namespace TILEFOLD_MODE {
 
 /// A rank's own executor: its memory, and the steps that run there.

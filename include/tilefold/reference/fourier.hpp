@@ -24,6 +24,13 @@ long double fraction(const twofold& a, const Point& b) {
   return fraction(a.high, b) + fraction(a.low, b);
 }
 
+template <class A, class B, int Axes>
+long double fraction(const vec<A, Axes>& a, const vec<B, Axes>& b) {
+  long double total = 0;
+  for (int k = 0; k < Axes; ++k) total += fraction(a[k], b[k]);
+  return total;
+}
+
 }  // namespace defined
 
 template <class Values, class Times, class Frequencies, class Out>

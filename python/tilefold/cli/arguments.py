@@ -78,6 +78,10 @@ def extent(text: str) -> int | None:
     return None if text == "_" else int(text)
 
 
+def counts(text: str) -> int | tuple[int, ...]:
+    return tuple(map(int, text.split(","))) if "," in text else int(text)
+
+
 def number(text: str) -> float:
     """An integer keeps all its digits."""
     is_whole = re.fullmatch(r" ?[-+]?[0-9]+", text) and abs(int(text)) < 2**63
@@ -92,6 +96,8 @@ OPTIONS = [
 ]
 FORMS: dict[str, dict[str, Any]] = {
     "integer": {"type": int},
+    "counts": {"type": counts},
+    "axis": {"action": "append"},
     "real": {"type": float},
     "flag": {"action": "store_true"},
     "extents": {"nargs": 2, "type": extent, "metavar": ("I", "J")},
@@ -120,7 +126,7 @@ def add_options(parser: Parser, call: str) -> None:
         if option.name in JOINED:
             how |= {"action": Joined, "const": JOINED[option.name]}
         elif call == "histogram" and option.name in BY_AXIS:
-            how["action"] = "append"
+            how |= {"action": "append"} | ({"type": int} if option.name == "bins" else {})
         elif option.name == "fold":
             how["default"] = "sum"
         elif call == "scatter" and option.name in ("start", "width", "bins"):

@@ -148,19 +148,25 @@ def fourier(arguments: argparse.Namespace, world: World | None) -> Job:
     options = {name: getattr(arguments, name) for name in (*SHARED_FLAGS, "tol")}
     named = {"values": Source(arguments.values, arguments.dtype)}
     for axis in ("times", "frequencies"):
-        if (text := getattr(arguments, axis)) is None:
-            continue
-        if (span := parse_range(text)) and float(span.start) == span.start:
-            options[axis] = span
-        else:
-            named[axis] = Source(text, axis_type(arguments))
+        texts = getattr(arguments, axis) or []
+        spans = tuple(x for x in map(parse_range, texts) if x and float(x.start) == x.start)
+        if texts and len(spans) == len(texts):
+            options[axis] = spans if len(spans) > 1 else spans[0]
+        elif len(texts) > 1:
+            raise ValueError(f"--{axis} may be repeated only with ranges, one for each axis")
+        elif texts:
+            named[axis] = Source(texts[0], axis_type(arguments))
     arrays, inputs = sources.read(named, arguments)
+    grids = [x for x in map(options.get, ("times", "frequencies")) if isinstance(x, tuple)]
     for name, source in named.items():
         array = arrays.pop(name)
         if name != "times":
             with blaming(source.text):
                 array = as_reals(array, source.dtype)
-        options[name] = column(array, source, "the values" if name == "values" else f"--{name}")
+        if name == "values" and ("times" in named or not grids):
+            options[name] = column(array, source, "the values")
+        else:
+            options[name] = converted(array, type_for([array], source.dtype))
 
     values = options.pop("values")
     if arguments.demean and values.size:
@@ -170,14 +176,17 @@ def fourier(arguments: argparse.Namespace, world: World | None) -> Job:
     frequencies = options.get("frequencies")
 
     def present(sums: Array) -> Result:
-        if frequencies is None:
-            axis = spill.steps(0.0, 1.0, len(sums))
-            axis /= max(len(sums), 1)
-        elif isinstance(frequencies, tf.even):
-            axis = spill.steps(float(frequencies.start), frequencies.step, frequencies.count)
+        given = frequencies
+        if given is None:
+            given = tuple(tf.even(0, 1, count) for count in sums.shape)
+        if isinstance(given, np.ndarray):
+            axes = list(np.atleast_2d(given.T))
         else:
-            axis = frequencies
-        return Spectrum(axis, sums, "sample" if arguments.times is None else "unit of time")
+            spans = given if isinstance(given, tuple) else (given,)
+            axes = [spill.steps(float(span.start), span.step, span.count) for span in spans]
+        for axis in axes if frequencies is None else ():
+            axis /= max(len(axis), 1)
+        return Spectrum(axes, sums, "sample" if arguments.times is None else "unit of time")
 
     job = Job(tf.fourier, (values,), options, present, inputs)
     if world:
@@ -189,7 +198,9 @@ def share_fourier(job: Job, world: World) -> None:
     """Each rank takes an even share of the frequencies, or of the samples if they are more."""
     (values,) = job.operands
     may_be_fft = not any(isinstance(option, np.ndarray) for option in job.options.values())
-    by_samples = not may_be_fft and len(values) > len(job.options.get("frequencies", values))
+    frequencies = job.options.get("frequencies", values)
+    rows = len(frequencies[0] if isinstance(frequencies, tuple) else frequencies)
+    by_samples = not may_be_fft and len(values) > rows
     axis = "times" if by_samples else "frequencies"
     job.options |= {"comm": world.comm, "split": axis}
     if isinstance(job.options.get(axis), np.ndarray):

@@ -66,11 +66,18 @@ def draw_histogram(axes: Axes, histogram: Histogram, subject: str) -> None:
 
 
 def draw_spectrum(axes: Axes, spectrum: Spectrum, subject: str) -> None:
-    order = np.argsort(spectrum.frequencies)
-    draw_line(axes, spectrum.frequencies[order], np.abs(spectrum.sums)[order])
-    axes.set(
-        title=subject, xlabel=f"frequency (cycles per {spectrum.time_unit})", ylabel="magnitude"
-    )
+    label = f"frequency (cycles per {spectrum.time_unit})"
+    first, *others = spectrum.frequencies
+    if not others:
+        order = np.argsort(first)
+        draw_line(axes, first[order], np.abs(spectrum.sums)[order])
+        axes.set(title=subject, xlabel=label, ylabel="magnitude")
+    elif spectrum.sums.ndim == 2:
+        image = axes.pcolormesh(others[0], first, np.abs(spectrum.sums), rasterized=True)
+        axes.figure.colorbar(image, label="magnitude")
+        axes.set(title=subject, xlabel=f"second {label}", ylabel=f"first {label}")
+    else:
+        raise ValueError("--plot draws frequencies along one axis, or a grid of two ranges")
 
 
 def draw_series(figure: Figure, series: Series, subject: str) -> None:

@@ -68,7 +68,7 @@ class Histogram:
 
 @dataclasses.dataclass
 class Spectrum:
-    frequencies: Array
+    frequencies: list[Array]  # along each axis of a grid, or each point's coordinates
     sums: Array
     time_unit: str
 
@@ -79,9 +79,14 @@ class Spectrum:
         return {"sum": self.sums}
 
     def columns(self) -> dict[str, Array]:
-        sizes = np.abs(self.sums, out=spill.zeros(self.sums.shape, self.sums.real.dtype))
-        parts = {"real": self.sums.real, "imag": self.sums.imag, "magnitude": sizes}
-        return {"frequency": self.frequencies, **parts}
+        """A row for each frequency."""
+        sums, axes = self.sums.reshape(-1), self.frequencies
+        if self.sums.ndim > 1:
+            axes = [axis.reshape(-1) for axis in np.meshgrid(*axes, indexing="ij")]
+        names = [f"frequency_{k}" for k in range(len(axes))] if axes[1:] else ["frequency"]
+        sizes = np.abs(sums, out=spill.zeros(sums.shape, sums.real.dtype))
+        parts = {"real": sums.real, "imag": sums.imag, "magnitude": sizes}
+        return dict(zip(names, axes, strict=True)) | parts
 
 
 Result = Series | Histogram | Spectrum

@@ -66,9 +66,11 @@ std::vector<histogram_bins> axes_of_histogram(const call& given) {
   const std::size_t count = options.formulas.size();
   if (count > most_axes)
     refuse("a histogram has at most ", most_axes, " axes, but has ", count, " formulas");
-  if (options.axes.empty() && count == 1)
-    return {{options.bins, options.range, given.option("edges")}};
-  if (options.axes.size() != count || options.bins || !options.range.empty() ||
+  if (options.axes.empty() && count == 1) {
+    const auto bins = options.bins.empty() ? std::nullopt : std::optional(options.bins[0]);
+    return {{bins, options.range, given.option("edges")}};
+  }
+  if (options.axes.size() != count || !options.bins.empty() || !options.range.empty() ||
       given.option("edges"))
     refuse("a histogram of ", count,
            " formulas needs as many axes, and no other bins, range or edges");

@@ -22,6 +22,7 @@ struct option_forms {
   using word = std::string;
   using names = std::vector<std::string>;
   using integer = std::optional<index_t>;
+  using counts = std::vector<index_t>;  // one for each axis
   using real = std::optional<double>;
   using flag = bool;
   using dtype = std::optional<type>;
@@ -29,7 +30,7 @@ struct option_forms {
   using ends = std::vector<long double>;
   using batches = std::vector<tilefold::formula::batched>;
   using bin_axes = std::vector<bin_axis>;
-  using axis = std::optional<even_axis>;  // one that is an array travels with the data
+  using axis = std::vector<even_axis>;  // points in an array travel with the data
 };
 
 /// A derivative of a call, or of another derivative. It takes the same arrays, then the results if
@@ -64,16 +65,17 @@ struct call_options {
   }
 };
 
-/// What `method` asks for: the fastest algorithm, a visit to every item, or a tree of boxes if the
-/// formula allows one, whatever the sizes and the data.
-enum class method_kind : unsigned char { fastest, direct, tree, products };
+/// What `method` asks for: the fastest algorithm, a visit to every item, or another algorithm if the
+/// call allows it, whatever the sizes and the data.
+enum class method_kind : unsigned char { fastest, direct, tree, products, nufft };
 
 inline method_kind method_of(const call_options& options) {
   if (options.method.empty()) return method_kind::fastest;
   if (options.method == "direct") return method_kind::direct;
   if (options.method == "tree") return method_kind::tree;
   if (options.method == "products") return method_kind::products;
-  refuse("method must be 'direct', 'tree' or 'products', or be left out, but is ",
+  if (options.method == "nufft") return method_kind::nufft;
+  refuse("method must be 'direct', 'tree', 'products' or 'nufft', or be left out, but is ",
          engine::quoted(options.method));
 }
 

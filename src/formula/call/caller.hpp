@@ -43,6 +43,8 @@ struct caller {
   std::function<void(double done)> watch;
   /// Stands in for the build's own FFT. Where the signal is real, the spectrum ends at its middle.
   std::function<void(const formula::array& signal, const formula::array& spectrum)> transform;
+  /// Goes with it. Transforms an array of three axes along the middle one, in place.
+  std::function<void(const formula::array& lines, int threads)> transform_lines;
   /// If set, it is told the range that each axis of a histogram takes from its values.
   std::function<void(long double low, long double high)> show_range;
   /// Whether a call on the GPU blocks until its kernels have ended. If not, every array must be

@@ -27,6 +27,9 @@ long double real_in(const std::string& word) {
 void read(words given, std::string& text) { text = given[0]; }
 void read(words given, option_forms::names& names) { names.assign(given.begin(), given.end()); }
 void read(words given, option_forms::integer& whole) { whole = number_in<index_t>(given[0]); }
+void read(words given, option_forms::counts& counts) {
+  for (const std::string& word : given) counts.push_back(number_in<index_t>(word).value());
+}
 void read(words given, option_forms::real& real) { real = static_cast<double>(real_in(given[0])); }
 void read(words given, bool& flag) { flag = given[0] == "1"; }
 void read(words given, option_forms::dtype& dtype) { dtype = type_named(given[0]); }
@@ -47,8 +50,9 @@ void read(words given, option_forms::bin_axes& axes) {
     read(given.subspan(1, given[1].empty() ? 0 : 2), axes.back().range);
   }
 }
-void read(words given, option_forms::axis& axis) {
-  axis = even(real_in(given[0]), real_in(given[1]), number_in<index_t>(given[2]).value());
+void read(words given, option_forms::axis& axes) {
+  for (; !given.empty(); given = given.subspan(3))
+    axes.push_back(even(real_in(given[0]), real_in(given[1]), number_in<index_t>(given[2]).value()));
 }
 /// The mode, whether it has the results, the count of inputs, the inputs and the outputs.
 void read(words given, derivative& step) {

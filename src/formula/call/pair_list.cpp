@@ -55,18 +55,6 @@ fault_check check_of_offsets(const named_array& offsets, index_t places) {
           {probe}};
 }
 
-/// For each of the first `count` nodes, the one that has `row` for i and `listed` for j.
-std::vector<id> with_indices(graph& nodes, id count, id row, id listed) {
-  std::vector<id> moved{row, listed};
-  for (id n = index_k; n < count; ++n) {
-    node copy = nodes[n];
-    for (id& operand : copy.operands) operand = moved[operand];
-    if (copy.is(op::element) && !are_indices(copy.operands)) copy.code = op::look_up;
-    moved.push_back((copy.depends & (on_i | on_j)) == 0 ? n : nodes.add(std::move(copy)));
-  }
-  return moved;
-}
-
 }  // namespace
 
 std::optional<named_array> list_in(const call& given) {
@@ -84,37 +72,26 @@ std::optional<named_array> list_in(const call& given) {
 void lower_list(typed_formulas& typed) {
   typed_call& job = typed.job;
   const named_array& list = typed.list.value();
-  builder build;
-  graph& nodes = build.nodes = std::move(job.nodes);
-  const id count = nodes.size();
-  const id listed = integer_at(nodes, op::element, list, {index_j});
-  const id misses = fault_of_list(build, listed, std::exchange(job.columns, list.shape[0]));
-  job.has_j = true;
-  id row = index_i;
+  id misses = no_node;
   id is_in_row = no_node;
-  if (job.is_scatter()) {
-    const named_array offsets = std::exchange(job.offsets, {}).value();
-    std::tie(row, is_in_row) = row_of_place(build, offsets);
-    typed.checks.push_back(check_of_offsets(offsets, job.columns));
-    job.has_i = false;
-    job.rows = 1;
-  }
-
-  const std::vector<id> moved = with_indices(nodes, count, row, listed);
-  const auto move = [&](id& root) { root = root == no_node ? root : moved[root]; };
-  auto& [of_where, of_key, of_term] = typed.faults;
-  for (id* root : {&of_where, &of_key, &of_term}) move(*root);
-  for (auto& formula : typed.terms) {
-    for (typed_formulas::term& term : formula) move(term.at);
-  }
-  job.rewrite([&](std::span<id> roots) {
-    std::ranges::for_each(roots, move);
-    return std::move(nodes);
+  typed.substitute([&](builder& build) {
+    const id listed = integer_at(build.nodes, op::element, list, {index_j});
+    misses = fault_of_list(build, listed, std::exchange(job.columns, list.shape[0]));
+    job.has_j = true;
+    std::map<id, id> indices{{index_j, listed}};
+    if (job.is_scatter()) {
+      const named_array offsets = std::exchange(job.offsets, {}).value();
+      std::tie(indices[index_i], is_in_row) = row_of_place(build, offsets);
+      typed.checks.push_back(check_of_offsets(offsets, job.columns));
+      job.has_i = false;
+      job.rows = 1;
+    }
+    return indices;
   });
 
   // A j that misses is an error whatever `where` makes of it.
   job.where = job.nodes.both(is_in_row, job.where);
-  id& fault = job.where == no_node ? of_term : of_where;
+  id& fault = job.where == no_node ? typed.faults.of_term : typed.faults.of_where;
   fault = job.nodes.both(is_in_row, job.nodes.either(misses, fault));
 }
 

@@ -2,6 +2,7 @@
 #include "../passes/gradients.hpp"
 #include "bins.hpp"
 #include "blocks.hpp"
+#include "mesh.hpp"
 #include "pair_list.hpp"
 
 namespace tilefold::detail::engine {
@@ -90,6 +91,7 @@ class preparer : type_checker {
   typed_formulas whole() && {
     if (options_.formulas.empty()) refuse("there is no formula");
     read_extents();
+    if (is_mesh()) cell_ = cell_of_mesh(*this, scatter_axes(), options_.periodic);
     define(names_in(options_));
     switch (job_.operation) {
       case call_kind::reduce:
@@ -116,6 +118,7 @@ class preparer : type_checker {
     if (bare_decay_) check_axes_are_meant(*bare_decay_);
     finish();
     if (typed_.list) lower_list(typed_);
+    if (is_mesh()) lower_mesh(typed_, widths_, options_.periodic);
     return std::move(typed_);
   }
 
@@ -243,17 +246,38 @@ class preparer : type_checker {
     read_term({"formula", "1"});
   }
 
+  int scatter_axes() const {
+    constexpr std::size_t most_axes = 3;
+    if (options_.bins.size() > most_axes)
+      refuse("a scatter has at most ", most_axes, " axes, but bins has ", options_.bins.size());
+    return greater(static_cast<int>(options_.bins.size()), 1);
+  }
+  bool is_mesh() const {
+    return options_.operation == call_kind::scatter && (scatter_axes() > 1 || options_.periodic);
+  }
+
   void read_scatter() {
     if (options_.start.empty())
       refuse("scatter needs a start: a formula for each window's first bin");
-    if (!options_.width) refuse("scatter needs a width");
-    check_extent("width", job_.width = *options_.width);
-    job_.bins = count_of_bins(options_.bins, 0);
-    typed_.rows = {{job_.bins}, {{}}};
+    const int axes = scatter_axes();
+    widths_ = options_.width;
+    if (widths_.empty()) refuse("scatter needs a width");
+    if (widths_.size() == 1) widths_.assign(axes, options_.width[0]);
+    if (std::ssize(widths_) != axes)
+      refuse("width must be one count, or one for each of the ", axes, " axes of bins, but has ",
+             widths_.size());
+    for (int axis = 0; axis < axes; ++axis) {
+      check_extent("width", widths_[axis]);
+      typed_.rows.shape.push_back(
+          count_of_bins(options_.bins.empty() ? std::nullopt : std::optional(options_.bins[axis]), 0));
+      typed_.rows.origins.emplace_back();
+    }
+    job_.width = widths_[0];
+    job_.bins = size_of_shape(typed_.rows.shape);
     give_extent(index_k, job_.bins, "bins says so");
     read_terms();
     const text start{"start", options_.start};
-    job_.key = read_key(start);
+    job_.key = axes == 1 ? read_key(start) : as_key(read_start(start, axes));
     if ((nodes[job_.key].depends & on_k) != 0)
       start.fail(0, "a window's start cannot depend on its bin k");
   }
@@ -312,9 +336,16 @@ class preparer : type_checker {
     return count;
   }
 
+  value read_start(const text& formula, index_t axes) {
+    const typed_formula start = read(formula);
+    if (start.is_complex || start.axes != std::vector{axes})
+      formula.fail(0, "it must be a vector of " + std::to_string(axes) + " reals, since bins has so many axes");
+    return start;
+  }
+
+  id read_key(const text& formula) { return as_key(read_scalar(formula)); }
   /// A key keeps float64's digits, and an integer that stands for a real is binned as that.
-  id read_key(const text& formula) {
-    const value key = read_scalar(formula);
+  id as_key(const value& key) {
     const bool is_wide = key.is_widened || key.prefers_real || has_true_value(key);
     const value own = converted(key, is_wide ? kind::float64 : kind_of_result(key));
     typed_.faults.of_key = nodes.either(typed_.faults.of_key, own.fault);
@@ -432,6 +463,7 @@ class preparer : type_checker {
   std::vector<typed_formula> terms_;
   std::optional<kind> beside_type_;  // of all terms, where something stands beside them
   std::optional<typed_formula> bare_decay_;
+  std::vector<index_t> widths_;  // of a scatter's axes
 };
 
 }  // namespace

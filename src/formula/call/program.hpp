@@ -92,6 +92,10 @@ struct typed_formulas {
   std::map<int, int> fixed_axes = {};    // see `description`
   std::optional<named_array> list = {};  // the j of `pairs`
   std::vector<fault_check> checks = {};  // beside those of `faults`
+
+  /// Replaces nodes throughout. `replacements(build)` adds the new ones to the job's graph, and says
+  /// which each stands for.
+  void substitute(const std::function<std::map<id, id>(builder&)>& replacements);
 };
 program assembled(typed_formulas typed, const call& given, std::span<const array> outputs,
                   bool is_bounded);

@@ -2,8 +2,8 @@
 #include <cstring>
 #include <tilefold/execute.hpp>
 
-#include "kernels.hpp"
 #include "launch.hpp"
+#include "launcher.hpp"
 #include "staging.hpp"
 #include "transfer_queue.hpp"
 
@@ -97,10 +97,7 @@ class on_gpu final : public backend {
       if (how.dry) return;
       char* const memory = how.scratch ? own.scratch.data() : copies.allocate(bytes);
       if (how.scratch) own.scratch = {memory + bytes, own.scratch.size() - bytes};
-      array wide(memory, items.shape);
-      wide.dtype = wanted;
-      formula::tabulate(gpu{gpu_.stream}, "x[j]", {{"x", array(items)}}, wide);
-      items = {items.name, wide};
+      items = dense_copy(gpu{gpu_.stream}, items, wanted, memory);
     });
     plan made = launch(sum, own);
     made.scratch_bytes += taken;
@@ -109,7 +106,7 @@ class on_gpu final : public backend {
   }
 
   void run(const half_copy& step, index_t count) const override {
-    basic_launcher<plain_kernels> launcher(gpu_.stream, {}, false);
+    plain_launcher launcher(gpu_.stream, {}, false);
     run_each(launcher, step, count);
   }
 
@@ -125,7 +122,7 @@ class on_gpu final : public backend {
     launch(job, step, gpu_.stream);
   }
   void advance(const summed_output& bins, const carry& step) const override {
-    basic_launcher<plain_kernels> launcher(gpu_.stream, {}, false);
+    plain_launcher launcher(gpu_.stream, {}, false);
     bins.with_step(step, [&](const auto& each, index_t count) { run_each(launcher, each, count); });
   }
 

@@ -5,7 +5,7 @@
 
 namespace tilefold::detail::engine {
 
-index_t cub_sort(const formula_kernels&, cudaStream_t stream, view<char> work, sort_key*& keys,
+index_t cub_sort(const stream_launcher&, cudaStream_t stream, view<char> work, sort_key*& keys,
                  sort_key*& spare, int count, range bits) {
   return detail::cub_sort(compiled_kernels{}, stream, work, keys, spare, count, bits);
 }

@@ -117,12 +117,8 @@ class formula_kernels {
   }
   template <class Kernel, class Job>
   auto entry() const {
-    const entry_point& entry = entry_point_of<formula_kernels, Kernel, Job>();
-    kernel_set& source =
-        entry.needs.formula ? *source_->kernels.of_formula : *source_->kernels.of_results;
-    const job_sizes planned = sizes_for<Job>();
     return as_function<Kernel, Job>(
-        source.kernel(entry, planned_job<Job> ? &planned : nullptr, has_batches_));
+        load(entry_point_of<formula_kernels, Kernel, Job>(), planned_sizes<Job>()));
   }
 
   /// From now on, `expect` adds to these. They must end before the launcher does.
@@ -130,10 +126,25 @@ class formula_kernels {
   /// Compiles a kernel that a sequence will launch on another thread, if there are tasks.
   template <class Kernel, class Job>
   void expect() const {
-    if (tasks_ != nullptr) tasks_->push_back(on_another_thread([this] { entry<Kernel, Job>(); }));
+    if (tasks_ != nullptr)
+      compile_ahead(entry_point_of<formula_kernels, Kernel, Job>(), planned_sizes<Job>());
   }
 
  private:
+  const void* load(const entry_point& entry, const std::optional<job_sizes>& planned) const {
+    kernel_set& source =
+        entry.needs.formula ? *source_->kernels.of_formula : *source_->kernels.of_results;
+    return source.kernel(entry, planned ? &*planned : nullptr, has_batches_);
+  }
+  /// It is no template, since nvcc takes minutes over a `std::async` for each kernel.
+  void compile_ahead(const entry_point& entry, const std::optional<job_sizes>& planned) const {
+    tasks_->push_back(on_another_thread([this, &entry, planned] { load(entry, planned); }));
+  }
+
+  template <class Job>
+  std::optional<job_sizes> planned_sizes() const {
+    return planned_job<Job> ? std::optional(sizes_for<Job>()) : std::nullopt;
+  }
   template <class Job>
   job_sizes sizes_for() const {
     job_sizes own = source_->sizes;
@@ -161,14 +172,34 @@ class formula_kernels {
 };
 
 /// For jobs that hold no formula: Fourier sums, and totals of bins.
-struct plain_kernels : compiled_kernels {
+struct plain_kernels {
   static constexpr const char* header = "fft_steps.hpp";
+  static constexpr bool sizes_vary = false;
+  bool has_batches = false;
+  std::vector<std::future<void>>* tasks = nullptr;
 
+  template <class Job>
+  static constexpr job_sizes sizes(const Job&) {
+    return sizes_of<Job>();
+  }
   template <class Kernel, class Job>
-  static auto entry() {
-    kernel_set& source = kernel_set::of({}, current_architecture());
-    return as_function<Kernel, Job>(
-        source.kernel(entry_point_of<plain_kernels, Kernel, Job>(), nullptr, false));
+  auto entry() const {
+    return as_function<Kernel, Job>(load(entry_point_of<plain_kernels, Kernel, Job>()));
+  }
+  /// If there are `tasks`, the process's first use of a kernel adds one that compiles it.
+  template <class Kernel, class Job>
+  void expect() const {
+    static std::atomic<bool> is_known[2];
+    if (tasks != nullptr && !is_known[has_batches ? 1 : 0].exchange(true))
+      compile_ahead(entry_point_of<plain_kernels, Kernel, Job>());
+  }
+
+ private:
+  const void* load(const entry_point& entry) const {
+    return kernel_set::of({}, current_architecture()).kernel(entry, nullptr, has_batches);
+  }
+  void compile_ahead(const entry_point& entry) const {
+    tasks->push_back(on_another_thread([own = *this, &entry] { own.load(entry); }));
   }
 };
 

@@ -59,7 +59,7 @@ id graph::add(node made) {
     if (vector.is(op::pack) && is_inside(c, vector.width)) return vector.operands[c];
   }
   if (made.has(commutes)) std::ranges::sort(made.operands);
-  made.depends = made.is(op::index) ? on_index(made.source)
+  made.depends = made.is(op::index) ? on_index(made.source < source_of_cell ? made.source : index_k)
                  : !made.is_read()  ? 0
                                     : on_memory | (arrays[made.source].batch ? on_b : 0);
   for (const id operand : made.operands) made.depends |= nodes_[operand].depends;
@@ -101,6 +101,7 @@ sign graph::sign_of(const node& made) const {
     case op::modulo:
       return lesser(y, sign::not_negative);
     case op::index:
+      return made.source < source_of_cell ? sign::not_negative : sign::unknown;
     case op::abs:
     case op::sqdist:
     case op::distance:

@@ -21,6 +21,9 @@ inline constexpr id index_i = 0, index_j = 1, index_k = 2;
 /// Two more indices, which are nodes only where a graph needs them. Only derivatives have t.
 inline constexpr int source_of_t = 3, source_of_b = 4;
 
+/// The first of three that stand for the components of k, until a mesh is lowered.
+inline constexpr int source_of_cell = 5;
+
 enum dependence : unsigned char {
   on_i = 1,
   on_j = 2,

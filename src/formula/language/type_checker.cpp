@@ -112,6 +112,8 @@ tensor type_checker::check(const syntax_tree& tree, const syntax_node& word, con
     case form::subscript:
       if (const auto part = parts_.find(word.word); part != parts_.end())
         return subscripted(part->second, subscripts_in(tree, word.children, found));
+      if (cell_ && word.word == "k" && !is_in_data(word.word))
+        return subscripted(*cell_, subscripts_in(tree, word.children, found));
       return read_array(word, subscripts_in(tree, word.children, found));
     case form::component:
       return subscripted(found[word.children[0]],
@@ -230,6 +232,7 @@ tensor type_checker::name(const syntax_node& word) {
   if (const std::size_t index = index_named(word.word); index != std::string_view::npos) {
     if (given != nullptr) check_unambiguous(word);
     uses_[index].used = true;
+    if (index == index_k && cell_) return *cell_;
     return value{.at = static_cast<id>(index), .most = 0x1p40};  // more would take hours to count
   }
   if (given != nullptr) {

@@ -75,6 +75,8 @@ class type_checker : public tensor_builder {
   std::vector<extent_origin> batch_origins_;
   /// For each slot, how many of its last axes have been read as a vector or a matrix.
   std::map<int, int> fixed_axes_;
+  /// What k stands for, where that is no index.
+  std::optional<value> cell_;
   /// The last `grad` that was read, and its place.
   std::optional<std::pair<text, std::size_t>> last_gradient_;
 

@@ -1,6 +1,8 @@
 // Chooses the algorithm.
 #include "plan.hpp"
 
+#include <tilefold/nufft/planner.hpp>
+
 namespace tilefold::detail::engine {
 namespace {
 
@@ -99,11 +101,21 @@ double share_of_gpu_piece(const typed_call& job, const product_plan* products) {
   return job.item_cost() * (is_wide ? float64_cost / 2 : 1) / gpu_piece_cost;
 }
 
+bool may_take_grid(const fourier_call& sum, bool on_gpu) {
+  return sum.with_arrays([&]<class T, int Axes>(const fourier_arrays<T, Axes>& arrays) {
+    return grid_planner(arrays, on_gpu ? gpu_fourier_costs<T> : cpu_fourier_costs<T>).may_take();
+  });
+}
+
 double share_of_piece(const fourier_call& sum, bool on_gpu) {
   constexpr double cpu_piece_terms = 0x1p26;  // half a second of one thread, on the slowest path
-  if (sum.is_fft()) return 0;
-  return on_gpu ? (sum.output.dtype == type::complex64 ? 32 : 32 * float64_cost) / gpu_piece_cost
-                : 1 / cpu_piece_terms;
+  const bool has_even_side = !sum.times.given || !sum.frequencies.given;
+  if (sum.is_fft() || (has_even_side && may_take_grid(sum, on_gpu))) return 0;
+  const auto row_length = [](const fourier_side& side) {
+    return static_cast<double>(side.count()) / static_cast<double>(greater<index_t>(side.rows(), 1));
+  };
+  return row_length(sum.times) * row_length(sum.frequencies) *
+         (on_gpu ? (sum.is_single() ? 32 : 32 * float64_cost) / gpu_piece_cost : 1 / cpu_piece_terms);
 }
 
 }  // namespace tilefold::detail::engine

@@ -131,5 +131,7 @@ void explain(std::ostream& report, const typed_call& job, const execution_plan& 
 /// piece's time that one item takes, or 0 for a call that can stop by itself.
 double share_of_gpu_piece(const typed_call& job, const product_plan* products);
 double share_of_piece(const fourier_call& sum, bool on_gpu);
+/// With two uneven sides, that also depends on their spans.
+bool may_take_grid(const fourier_call& sum, bool on_gpu);
 
 }  // namespace tilefold::detail::engine

@@ -98,7 +98,7 @@ class fitter {
 
   std::optional<piece_sizes> halved(piece_sizes sizes) const {
     const int dimension = best_to_cut(sizes);
-    if (call_.is_fft || sizes[dimension] <= 1) return {};
+    if ((call_.is_fft && dimension != of_batches) || sizes[dimension] <= 1) return {};
     sizes[dimension] = ceil_div(sizes[dimension], 2);
     const double items = items_in(sizes);
     if (items < small_items && items_in(all_) > items * most_small_pieces) return {};

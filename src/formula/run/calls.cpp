@@ -11,11 +11,19 @@ void take_option(Own& own, const Given& given) {
   own = given;
 }
 void take_option(option_forms::names& own, const std::string& given) { own = {given}; }
+void take_option(option_forms::counts& own, const std::optional<index_t>& given) {
+  if (given) own = {*given};
+}
 void take_option(option_forms::bin_axes& own, const std::vector<formula::histogram_axis>& given) {
   for (const formula::histogram_axis& axis : given) own.push_back({axis.bins, axis.range});
 }
 void take_option(option_forms::axis& own, const formula::fourier_options::axis& given) {
-  if (given && std::holds_alternative<even_axis>(*given)) own = std::get<even_axis>(*given);
+  const auto take = [&]<class Points>(const Points& points) {
+    if constexpr (same<Points, even_axis>) own = {points};
+    if constexpr (requires { points.axes; })
+      own.assign(std::begin(points.axes.components), std::end(points.axes.components));
+  };
+  if (given) std::visit(take, *given);
 }
 
 void take_arrays(call& made, const std::string& name, const std::optional<array>& given) {

@@ -118,11 +118,18 @@ plan execute(fourier_call& sum, const backend* device, const formula::executor& 
   copied(sum.output);
   sum.for_each_input([&](const named_array& items, type) { copied(items); });
   const caller* const from = waiting_caller(on);
-  const double terms =
-      static_cast<double>(sum.values.size()) * static_cast<double>(sum.output.size());
+  const double items = static_cast<double>(sum.batches()) * static_cast<double>(sum.times.rows()) *
+                       static_cast<double>(sum.frequencies.rows());
   const bool is_long =
-      from != nullptr && terms * share_of_piece(sum, device->is_gpu()) > from->patience;
+      from != nullptr && items * share_of_piece(sum, device->is_gpu()) > from->patience;
   const bool in_pieces = sum.output.size() > 0 && (on.memory || copied.needs_pieces() || is_long);
+  if (in_pieces && !on.memory && copied.fits() && !sum.is_fft() && may_take_grid(sum, device->is_gpu())) {
+    // Each piece would have a grid of its own, so the call runs whole if one grid serves.
+    fourier_call own = sum;  // which comes to point to its copies
+    own.needs_grid = true;
+    const plan whole = device->run(own, {on.plans_only, from});
+    if (whole.grid > 0) return reported(copied.noted_in(whole), on);
+  }
   return reported(in_pieces ? run_in_pieces(*splittable_of(sum), *device, on)
                             : copied.noted_in(device->run(sum, {on.plans_only, from})),
                   on);

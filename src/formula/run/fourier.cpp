@@ -1,4 +1,5 @@
-// Checks a call of `fourier`, and runs it.
+// Runs a call of `fourier`.
+#include "../call/fourier_shapes.hpp"
 #include "../call/signature.hpp"
 #include "run.hpp"
 #include "shares.hpp"
@@ -6,47 +7,46 @@
 namespace tilefold::detail::engine {
 namespace {
 
-named_array along_one_axis(named_array items) {
-  if (items.shape.size() != 1)
-    refuse("fourier: ", items.name, " must have one axis, but has the shape ",
-           shape_text(items.shape));
-  return items;
-}
+/// Copies of the arrays whose axes no stride can join. Each lies where its array does.
+class dense_copies {
+ public:
+  explicit dense_copies(const formula::executor& on) : on_(on) {}
 
-fourier_call::axis axis_from(const std::optional<named_array>& given, const even_axis& otherwise) {
-  if (!given) return otherwise;
-  if (is_complex(given->dtype))
-    refuse("fourier: ", given->name, " must be real, but is ", facts_of(given->dtype).name);
-  return along_one_axis(*given);
-}
+  named_array operator()(const named_array& items) {
+    const type dtype = is_real(facts_of(items.dtype).computes_in) ? widened(items.dtype)
+                       : items.dtype == type::uint64              ? type::uint64
+                                                                  : type::int64;
+    if (on_.plans_only) return {items.name, imagined(dtype, items.shape)};
+    formula::executor home = cpu{};
+    if (backend_for(on_)->reaches(items)) home.on = on_.on;
+    const index_t bytes = items.size() * facts_of(dtype).bytes;
+    if (on_.memory)
+      refuse("memory= leaves no room for a copy of ", items.name, ", which must be contiguous");
+    buffer& memory = held_.emplace_back(backend_for(home)->memory(false)->allocate(bytes));
+    return dense_copy(home, items, dtype, memory.get());
+  }
 
-/// The sum but for its output, which is still the values.
-fourier_call checked_sum(const call& given) {
-  const named_array samples = along_one_axis(given.option("values").value());
-  const index_t count = samples.size();
-  const auto times =
-      axis_from(given.option("times"), given.options.times.value_or(even(0, 1, count)));
-  const auto frequencies =
-      axis_from(given.option("frequencies"),
-                given.options.frequencies.value_or(
-                    even(0, 1 / static_cast<double>(greater<index_t>(count, 1)), count)));
-  if (length_of(times) != count)
-    refuse("fourier: times has ", length_of(times), " elements, but values has ", count);
-  tolerance_of(given.options);
-  return {samples, times, frequencies, samples, method_of(given.options) == method_kind::direct};
-}
+ private:
+  const formula::executor& on_;
+  std::vector<buffer> held_;
+};
 
-output_form form_of(const fourier_call& sum, index_t frequencies) {
-  const bool single = facts_of(sum.values.dtype).computes_in == kind::float32;
-  return {single ? type::complex64 : type::complex128, {frequencies}, true};
-}
-
-void bind_output(fourier_call& sum, const formula::output& to, index_t frequencies, bool dry) {
-  result out{.form = form_of(sum, frequencies)};
+/// `frequencies` are those that it has results for.
+void bind_output(fourier_call& sum, const output_form& form, const fourier_side& frequencies,
+                 const formula::output& to, bool dry) {
+  result out{.form = form};
   out.bind(outputs_from(to, {&out.form, 1}, dry)[0]);
   sum.output = out.to;
-  if (!dry)
-    sum.for_each_input([&](const named_array& items, type) { check_apart(sum.output, items); });
+  if (frequencies.even.size() > 1) {
+    std::vector<index_t> shape = frequencies.shape();
+    if (form.has_batch) shape.insert(shape.begin(), sum.batches());
+    sum.output = sum.output.reshaped(shape);
+    if (form.has_batch) sum.output.take_batch();
+  }
+}
+
+void check_output(const fourier_call& sum, const call& given) {
+  for (const auto& [name, items] : given.arrays) check_apart(sum.output, {name, items});
 }
 
 /// It is checked with the shapes of all ranks together, and then takes this rank's arrays. An even
@@ -62,23 +62,37 @@ plan across_ranks(const formula::executor& on, const call& given, const formula:
   for (auto& [name, items] : all.arrays) {
     if (ranks.splits(name)) items = ranks.joined(name, items);
   }
-  fourier_call sum = checked_sum(all);
-  const region whole{{{0, length_of(sum.frequencies)}, {0, length_of(sum.times)}, {0, 1}}};
-  signature alike(given.options, whole[index_i].end, whole[index_j].end);
+  const fourier_shapes shapes(all);
+  if (shapes.has_batches())
+    refuse("fourier: a batch of signals cannot be split. Have each rank call it on its own signals");
+  dense_copies dense(on);
+  fourier_call sum = shapes.sum(std::ref(dense));
+  const region whole{{{0, sum.frequencies.rows()}, {0, sum.times.rows()}, {0, 1}}};
+  signature alike(given.options, whole[index_i].end, whole[index_j].end, sum.axes);
   for (const auto& [name, items] : all.arrays) alike.add_all(name, items.dtype);
   check_alike(*on.ranks, alike.digest(),
               "the even axes, and the dtypes and lengths of the arrays that are whole");
 
   sum.for_each_input([&](named_array& items, type) {
     if (!ranks.splits(items.name)) return;
-    const bool is_axis_of_i = items.name == "frequencies";
-    ranks.follow(items.name, is_axis_of_i ? index_i : index_j, items.size());
-    items = given.option(items.name).value();
+    ranks.follow(items.name, items.name == "frequencies" ? index_i : index_j, items.shape[0]);
+    const named_array own = given.option(items.name).value();
+    items.shape[0] = own.shape[0];
+    const bool is_flat = items.name != "values" || own.viewed({own.size()});
+    items = (is_flat ? own : dense(own)).reshaped(items.shape);
   });
   if (ranks.splits("times")) ranks.share_evenly(index_j, whole[index_j].end);
   if (ranks.splits("frequencies")) ranks.share_evenly(index_i, whole[index_i].end);
   ranks.settle(whole, false);
-  bind_output(sum, to, ranks.own()[index_i].size(), on.plans_only);
+
+  fourier_side own = sum.frequencies;
+  const index_t rows = ranks.own()[index_i].size();
+  (own.given ? own.given->shape[0] : own.even[0].count) = rows;
+  output_form form = shapes.form();
+  form.shape = {own.count()};
+  if (form.shown) form.shown->shape[0] = rows;
+  bind_output(sum, form, own, to, on.plans_only);
+  if (!on.plans_only) check_output(sum, given);
   return ranks.run(*splittable_of(sum));
 }
 
@@ -86,21 +100,14 @@ plan across_ranks(const formula::executor& on, const call& given, const formula:
 
 plan run_fourier(const formula::executor& on, const call& given, const formula::output& to) {
   if (on.ranks) return together(*on.ranks, [&] { return across_ranks(on, given, to); });
-  fourier_call sum = checked_sum(given);
-  bind_output(sum, to, length_of(sum.frequencies), on.plans_only);
+  const fourier_shapes shapes(given);
+  dense_copies dense(on);
+  fourier_call sum = shapes.sum(std::ref(dense));
+  bind_output(sum, shapes.form(), sum.frequencies, to, on.plans_only);
+  if (!on.plans_only) check_output(sum, given);
   return execute(sum, backend_for(on).get(), on);
 }
 
-description describe_fourier(const call& given) {
-  const fourier_call sum = checked_sum(given);
-  description found{{}, {form_of(sum, length_of(sum.frequencies))}};
-  for (const argument& input : given.arrays)
-    found.inputs.push_back(
-        {.is_used = true,
-         .why_constant = input.name == "values" ? "" : "fourier has none for its axes"});
-  if (!given.options.frequencies)
-    found.outputs[0].origins = {{given.option("frequencies").value_or(sum.values).slot}};
-  return found;
-}
+description describe_fourier(const call& given) { return fourier_shapes(given).describe(); }
 
 }  // namespace tilefold::detail::engine

@@ -59,7 +59,7 @@ class splittable {
   bool reverses = false, accumulates = false;
   /// See `typed_call::order`.
   int order = 0;
-  /// If so, it cannot be cut.
+  /// If so, it can be cut only between batches.
   bool is_fft = false;
 
   splittable() = default;

@@ -104,7 +104,7 @@ struct streamed_along_j : opaque_items {
 
   template <class Elements>
   TILEFOLD_DEVICE TILEFOLD_INLINE value_type made_from(const Elements& elements) const {
-    return call<value_type, on_device>(
+    return detail::call<value_type, on_device>(
         [&](const auto&... each) { return Code::for_j(given, each...); }, elements);
   }
   TILEFOLD_DEVICE TILEFOLD_INLINE value_type operator[](index_t j) const {
