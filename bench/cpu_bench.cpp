@@ -181,7 +181,14 @@ void bench_fourier(index_t n) {
   const auto time = [&](const char* name, const auto& times, const auto& frequencies,
                         const auto&... axes) {
     bench<number>(
-        name, n, n * n, [&](auto on, auto& y) { tf::fourier_sum(on, x, axes..., y); },
+        name, n, n * n,
+        [&](auto on, auto& y) {
+          if constexpr (sizeof...(axes) == 0) {
+            tf::fourier_sum(on, x, y);
+          } else {
+            tf::fourier_sum(on, x, axes..., y, {.method = tf::fourier_method::direct});
+          }
+        },
         [&](auto& y) {
           for (index_t k = 0; k < n; ++k) {
             for (index_t j = 0; j < n; ++j) {

@@ -121,7 +121,12 @@ result direct(const std::string& id, const std::string& name, double instruction
   const auto pairs = static_cast<double>(x.size() * y.size());
   result line{.id = id, .workload = name, .ceiling = instructions * pairs / instructions_per_us()};
   line.ours = report::time_checked(
-      y, [&](int) { line.plan = tf::fourier_sum(tf::gpu{}, x, times, frequencies, y); }, check);
+      y,
+      [&](int) {
+        line.plan = tf::fourier_sum(tf::gpu{}, x, times, frequencies, y,
+                                    {.method = tf::fourier_method::direct});
+      },
+      check);
   return line;
 }
 

@@ -48,8 +48,8 @@ class borrowed_arrays {
 /// A view of a dense array.
 inline nb::object as_numpy(const formula::array& items) {
   const std::vector<std::size_t> shape(items.shape.begin(), items.shape.end());
-  return nb::ndarray<nb::numpy>(const_cast<void*>(items.data), shape.size(), shape.data(), {}, nullptr,
-                                dlpack_dtype(detail::engine::facts_of(items.dtype)))
+  return nb::ndarray<nb::numpy>(const_cast<void*>(items.data), shape.size(), shape.data(), {},
+                                nullptr, dlpack_dtype(detail::engine::facts_of(items.dtype)))
       .cast(nb::rv_policy::reference);
 }
 

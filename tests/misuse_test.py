@@ -105,7 +105,7 @@ class Misuse(unittest.TestCase):
         for header, wanted in {
             "tilefold": [],
             "scatter": ["cub/"],
-            "fourier": ["cufft.h", "fftw3.h"],
+            "fourier": ["cub/", "cufft.h", "fftw3.h"],
         }.items():
             command = [CXX, "-std=c++20", "-M", "-MG", "-DTILEFOLD_FFTW", "-DTILEFOLD_EMULATOR"]
             paths = subprocess.check_output(

@@ -76,7 +76,14 @@ class Workload:
         exact = tf.fourier(wide, times=sides["times"], frequencies=at, method="direct")
         cells = []
         for name, run in ways.items():
-            error = np.linalg.norm(to_numpy(run()).ravel()[some] - exact) / np.linalg.norm(exact)
+            try:
+                result = to_numpy(run()).ravel()[some]
+            except RuntimeError:
+                if name == "Tilefold":
+                    raise
+                cells.append(f"{name} refuses")  # a tolerance that its float32 points cannot keep
+                continue
+            error = np.linalg.norm(result - exact) / np.linalg.norm(exact)
             cells.append(f"{name} {1000 * seconds(run, wait):.3g} ({error:.0e})")
         print(f"{self!s:76}", ", ".join(cells), flush=True)
 
@@ -85,10 +92,16 @@ class Workload:
         real = self.values.real.dtype
         eps = self.tol or (1e-6 if real == np.float32 else 1e-14)
         made = plan(
-            self.kind, len(self.modes) if self.kind == 3 else self.modes, eps=eps, isign=-1, dtype=self.dtype
+            self.kind,
+            len(self.modes) if self.kind == 3 else self.modes,
+            eps=eps,
+            isign=-1,
+            dtype=self.dtype,
         )
         near = [move(np.ascontiguousarray(2 * np.pi * x, real)) for x in self.points.T]
-        far = [move(np.ascontiguousarray(x, real)) for x in self.far_points.T[: 3 * (self.kind == 3)]]
+        far = [
+            move(np.ascontiguousarray(x, real)) for x in self.far_points.T[: 3 * (self.kind == 3)]
+        ]
         values = move(self.values)
 
         def run() -> Any:

@@ -22,7 +22,9 @@ def by_ducc0(own: Workload) -> Callable[[], Any]:
     options = dict(coord=2 * np.pi * own.points, forward=True, epsilon=eps, nthreads=1)
     if own.kind == 2:
         return lambda: ducc0.nufft.u2nu(grid=own.values, **options)
-    return lambda: ducc0.nufft.nu2u(points=own.values, out=np.empty(own.modes, own.dtype), **options)
+    return lambda: ducc0.nufft.nu2u(
+        points=own.values, out=np.empty(own.modes, own.dtype), **options
+    )
 
 
 def periodogram(t: Any, y: Any, frequencies: tf.even) -> Any:
@@ -43,12 +45,12 @@ def main() -> None:
             (1, "complex128", 1e-9, "clustered"),
             (2, "complex128", 1e-9, "uniform"),
             (3, "complex128", 1e-9, "uniform"),
-            (1, "complex64", 1e-5, "uniform"),
+            (1, "complex64", 1e-4, "uniform"),
         )
     ]
-    rows += [Workload(1, (n,), n, "complex128", 1e-9) for n in (10**3, 10**5, 10**7)]
-    rows.append(Workload(1, CUBE, 10**7, "complex64", 1e-5))
-    plan = functools.partial(finufft.Plan, nthreads=1, allow_eps_too_small=1)
+    rows += [Workload(1, (n,), n, "complex128", 1e-9) for n in (10**3, 10**5)]
+    rows.append(Workload(1, CUBE, 10**7, "complex64", 1e-4))
+    plan = functools.partial(finufft.Plan, nthreads=1)
     while rows:
         own = rows.pop(0)
         ways = {
@@ -63,8 +65,10 @@ def main() -> None:
         "Lomb-Scargle, 60,000 x 400,000",
         {
             "Tilefold": lambda: periodogram(t, y, frequencies),
-            "nifty-ls": lambda: nifty_ls.lombscargle(
-                t, y, fmin=1, fmax=frequencies[-1], Nf=400_000, fit_mean=False, nthreads=1
-            ).power,
+            "nifty-ls": lambda: (
+                nifty_ls.lombscargle(
+                    t, y, fmin=1, fmax=frequencies[-1], Nf=400_000, fit_mean=False, nthreads=1
+                ).power
+            ),
         },
     )

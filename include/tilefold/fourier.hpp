@@ -54,19 +54,9 @@ auto check_host_code(const fourier_job<Values, Times, Frequencies, Out>& job) {
   job.visit(side_check<on_host>{});
 }
 
-}  // namespace detail
-
-inline namespace TILEFOLD_MODE {
-
-/// `output[k]` becomes the sum over j of `values[j] * exp(-2 pi i frequencies[k] * times[j])`, or
-/// its real part if the output is real. Either axis may be a `tf::even`. With two or three axes,
-/// each side is a sequence of vecs or a `tf::even_grid`, and the product is a dot product.
-template <detail::of_one_rank Executor, class Values, class Times, class Frequencies, class Output>
-auto fourier_sum(const Executor& executor, Values&& values, Times&& times,
-                 Frequencies&& frequencies, Output&& output, const fourier_options& options = {}) {
-  using namespace detail;
-  check_executor<Executor, Values, Times, Frequencies, Output>();
-  const default_float_mode mode;
+template <class Values, class Times, class Frequencies, class Output>
+auto fourier_job_for(Values&& values, Times&& times, Frequencies&& frequencies, Output&& output,
+                     const fourier_options& options) {
   const auto results = as_sink(std::forward<Output>(output));
   using result = element_of<decltype(results)>;
   using real_type = scalar_of<result>;
@@ -79,8 +69,9 @@ auto fourier_sum(const Executor& executor, Values&& values, Times&& times,
   auto samples = as_type<sample>(given);
   auto when = as_axis(as_sequence("times", times));
   auto rates = as_axis(as_sequence("frequencies", frequencies));
-  static_assert(components_of<element_of<decltype(when)>> == components_of<element_of<decltype(rates)>>,
-                "tilefold: times and frequencies must have the same number of axes");
+  static_assert(
+      components_of<element_of<decltype(when)>> == components_of<element_of<decltype(rates)>>,
+      "tilefold: times and frequencies must have the same number of axes");
   if (!(options.tol >= 0 && options.tol < 1))
     refuse("fourier_sum: tol must be at least 0 and below 1, but is ", options.tol);
   if (when.size() != samples.size()) {
@@ -93,16 +84,41 @@ auto fourier_sum(const Executor& executor, Values&& values, Times&& times,
   fourier_job<decltype(samples), decltype(when), decltype(rates), result> job{
       {results, {}, {}}, samples, when, rates, {}, options};
   if constexpr (job.even_times && job.even_frequencies) {
-    if (options.method == fourier_method::fastest) job.dft = snap_to_dft(job.times, job.frequencies);
+    if (options.method == fourier_method::fastest)
+      job.dft = snap_to_dft(job.times, job.frequencies);
   }
-  return check_and_execute(executor, "fourier_sum", job, named{"values", samples},
-                           named{"times", when}, named{"frequencies", rates});
+  return job;
+}
+
+inline namespace TILEFOLD_MODE {
+
+template <class Executor, class Job>
+auto run_fourier(const Executor& executor, const Job& job) {
+  return check_and_execute(executor, "fourier_sum", job, named{"values", job.values},
+                           named{"times", job.times}, named{"frequencies", job.frequencies});
+}
+
+}  // namespace TILEFOLD_MODE
+}  // namespace detail
+
+inline namespace TILEFOLD_MODE {
+
+/// `output[k]` becomes the sum over j of `values[j] * exp(-2 pi i frequencies[k] * times[j])`, or
+/// its real part if the output is real. Either axis may be a `tf::even`. With two or three axes,
+/// each side is a sequence of vecs or a `tf::even_grid`, and the product is a dot product.
+template <detail::of_one_rank Executor, class Values, class Times, class Frequencies, class Output>
+auto fourier_sum(const Executor& executor, Values&& values, Times&& times,
+                 Frequencies&& frequencies, Output&& output, const fourier_options& options = {}) {
+  detail::check_executor<Executor, Values, Times, Frequencies, Output>();
+  const detail::default_float_mode mode;
+  return detail::run_fourier(executor, detail::fourier_job_for(values, times, frequencies, std::forward<Output>(output), options));
 }
 
 /// The DFT of n values: the times are 0 to n - 1, and frequency k is k / n. `output` holds all n
 /// results, or the first n / 2 + 1.
 template <detail::of_one_rank Executor, class Values, class Output>
 auto fourier_sum(const Executor& executor, Values&& values, Output&& output) {
+  detail::check_executor<Executor, Values, Output>();
   const detail::default_float_mode mode;
   const index_t count = detail::as_sequence("values", values).size();
   const index_t wanted = detail::as_sink(output).size();
@@ -112,8 +128,9 @@ auto fourier_sum(const Executor& executor, Values&& values, Output&& output) {
                    " up to the middle. For other frequencies, name them");
   }
   const double step = 1 / static_cast<double>(detail::greater<index_t>(count, 1));
-  return fourier_sum(executor, values, even(0, 1, count), even(0, step, wanted),
-                     std::forward<Output>(output));
+  const auto job = detail::fourier_job_for(values, even(0, 1, count), even(0, step, wanted),
+                                           std::forward<Output>(output), {});
+  return detail::run_fourier(executor, detail::dft_job<detail::plain<decltype(job)>>{job});
 }
 
 }  // namespace TILEFOLD_MODE

@@ -98,6 +98,15 @@ auto fourier_sum(const distributed<Local>& executor, Values&& values, Rest&&... 
   });
 }
 
+/// For options in braces, whose type cannot be deduced.
+template <class Local, class Values, class Times, class Frequencies, class Output>
+auto fourier_sum(const distributed<Local>& executor, Values&& values, Times&& times,
+                 Frequencies&& frequencies, Output&& output, fourier_options options) {
+  return executor.run([&](const auto& on) {
+    return fourier_sum(on, values, times, frequencies, std::forward<Output>(output), options);
+  });
+}
+
 /// The ranks' slices of a sequence are one row.
 template <class Local, class Input, class Output, class F, class Fold>
   requires(!detail::same<Fold, scan_options>)

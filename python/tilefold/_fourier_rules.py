@@ -84,7 +84,9 @@ class FourierSum:
         return found
 
     def tangent(self, changes: Sequence[Array | None], sums: Array | None) -> Array:
-        total = None if changes[0] is None else self.run(self.job, [changes[0], *self.arrays[1:]])[0]
+        total = (
+            None if changes[0] is None else self.run(self.job, [changes[0], *self.arrays[1:]])[0]
+        )
         if all(change is None for change in changes[1:]):
             return total
         times, frequencies = self._sides()
@@ -117,7 +119,9 @@ class FourierSum:
             frequencies = frequencies._replace(even=tuple(words))
         return times, frequencies
 
-    def _by_points(self, own: Array, side: _Side, other: Array, across: _Side, sums: Array) -> Array:
+    def _by_points(
+        self, own: Array, side: _Side, other: Array, across: _Side, sums: Array
+    ) -> Array:
         """The gradient by a side's points, whose weights are `own`. `sums` are those of `other`.
 
         The share of the other side's origin is taken apart, since it often cancels.

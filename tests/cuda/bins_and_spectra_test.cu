@@ -40,6 +40,26 @@ TEST_F(Cuda, ScattersAndFftsCanBeCaptured) {
   EXPECT_LT(tf::compare(spectrum, expected).error, 2e-6);
 }
 
+/// One grid is captured, and the data of each replay decides between it and the direct sum.
+TEST_F(Cuda, NonUniformFftsCanBeCaptured) {
+  const own_stream own;
+  constexpr index_t count = 40000;
+  const auto values = random_array<complex_float>(count, 1);
+  const auto frequencies = random_array<double>(count, 2);
+  auto times = random_array<double>(count, 3);
+  array<complex_float> sums(count), expected(count);
+  const captured graph(
+      own.stream, [&] { tf::fourier_sum(tf::gpu{own.stream}, values, times, frequencies, sums); });
+  for (const double stretch : {100, 10000000}) {
+    for (double& time : times) time *= stretch;
+    graph.replay();
+    tf::fourier_sum(tf::gpu{}, values, times, frequencies, expected,
+                    {.method = tf::fourier_method::direct});
+    finish();
+    EXPECT_LT(tf::compare(sums, expected).error, 2e-6);
+  }
+}
+
 void add_lambda_pulses(const thrust::device_vector<float>& x, thrust::device_vector<double>& y) {
   tf::scatter_windows(
       executor, x, y, [] __device__(float v) { return v - 1; }, 2,

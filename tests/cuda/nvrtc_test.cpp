@@ -20,6 +20,8 @@ constexpr const char* source = R"(
 #include "tilefold/kernels/entry.hpp"
 #include "tilefold/kernels/exact_bins.hpp"
 #include "tilefold/kernels/fourier_short.hpp"
+#include "tilefold/kernels/nufft_interpolate.hpp"
+#include "tilefold/kernels/nufft_spread.hpp"
 #include "tilefold/kernels/pairs.hpp"
 #include "tilefold/kernels/ragged.hpp"
 #include "tilefold/kernels/scan_across.hpp"
@@ -83,6 +85,8 @@ TEST(Nvrtc, CompilesTheKernels) {
         "even_times_kernel, fourier",
         "even_frequencies_kernel<1>, widest",
         "each_kernel, read_spectrum<fourier>",
+        "spread_kernel<3, 16>, spread_job<double, 3>",
+        "interpolation_kernel<16>, interpolation_job<double, 3>",
         "scan_tiles_kernel<even_cut>, scan",
         "scan_across_kernel, scan",
         "table_kernel<4>, grid"}) {

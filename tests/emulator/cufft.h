@@ -89,8 +89,9 @@ inline cufftResult cufftSetWorkArea(cufftHandle plan, void* work) {
   plan->work = work;
   return CUFFT_SUCCESS;
 }
-inline cufftResult cufftMakePlanMany64(cufftHandle plan, int axes, const long long* lengths, void*, int,
-                                       int, void*, int, int, cufftType, long long batches, std::size_t* bytes) {
+inline cufftResult cufftMakePlanMany64(cufftHandle plan, int axes, const long long* lengths, void*,
+                                       int, int, void*, int, int, cufftType, long long batches,
+                                       std::size_t* bytes) {
   void* tables = nullptr;
   if (emulator::allocate_on_device(&tables, *lengths, false) != cudaSuccess)
     return CUFFT_ALLOC_FAILED;

@@ -304,4 +304,33 @@ TEST_F(Fourier, TakesComplexValuesAndAxesOfAnyType) {
                     plain_spectrum(values, {0, 3, 10}, {0.1, 0.17}), 1e-12));
 }
 
+/// Two signals, each with its own three points on a line of the plane.
+TEST_F(Fourier, TakesSeveralAxesAndBatches) {
+  const doubles values{1, -3, 2, 0.5, 4, -1};
+  const floats times{0, 0, 3, 6, 10, 20, 1, 2, 2, 4, 5, 10};
+  numbers wanted;
+  for (const auto& [own, when] : {std::pair(0, doubles{0, 3, 10}), {3, {1, 2, 5}}}) {
+    const std::vector<std::complex<double>> signal(&values[own], &values[own] + 3);
+    std::ranges::copy(plain_spectrum(signal, when, {0.1, 0.16, 0.17, 0.23}),
+                      std::back_inserter(wanted));
+  }
+  for (const char* method : {"direct", "nufft"}) {
+    const result sums =
+        transformed(formula::array(values.data(), {2, 3}),
+                    {.times = formula::array(times.data(), {2, 3, 2}),
+                     .frequencies = tf::even_grid(tf::even(0.1, 0.07, 2), tf::even(0, 0.03, 2)),
+                     .method = method});
+    EXPECT_EQ(sums.shape, (integers{2, 2, 2}));
+    EXPECT_TRUE(holds(sums, wanted, 1e-12));
+  }
+}
+
+TEST_F(Bins, AScatterTakesSeveralAxesAndWraps) {
+  const floats points{0.5, 2.25};
+  const result mesh =
+      scattered("prod(1 - abs(k - p[j]))", {{"p", formula::array(points.data(), {1, 2})}},
+                {.start = "p[j]", .width = 2, .bins = {2, 3}, .periodic = true});
+  EXPECT_TRUE(holds(mesh, {0.125, 0, 0.375, 0.125, 0, 0.375}));
+}
+
 }  // namespace

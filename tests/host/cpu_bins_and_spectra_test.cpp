@@ -61,6 +61,22 @@ TEST(Cpu, FourierSumsHaveTheSameBitsOnAnyNumberOfThreads) {
   }
 }
 
+TEST(Cpu, GridsHaveTheSameBitsOnAnyNumberOfThreads) {
+  constexpr index_t count = 200000;
+  const auto values = random_array<float>(count, 3);
+  const auto axis = random_array<double>(count, 4);
+  const auto points = random_array<tf::vec<double, 2>>(count, 5);
+  const auto on = [&](int threads) {
+    std::vector y(3, std::vector<complex_float>(count));
+    const auto grid = tf::even_grid(tf::even(0, 1, 400), tf::even(0, 1, count / 400));
+    tf::fourier_sum(tf::cpu{threads}, values, axis, tf::even(0, 0.1, count), y[0]);
+    tf::fourier_sum(tf::cpu{threads}, values, grid, points, y[1]);
+    tf::fourier_sum(tf::cpu{threads}, values, points, points, y[2]);
+    return y;
+  };
+  EXPECT_TRUE(on(3) == on(1));
+}
+
 TEST(Cpu, FewSamplesAtManyEvenFrequencies) {
   for (const index_t n : {2, 3, 5, 48, 49, 96, 97}) {
     const auto x = random_array<float>(n, 5);

@@ -105,7 +105,7 @@ TYPED_TEST(Ranks, FourierSumsMergeButAnFftIsRefused) {
   array<tf::vec<double, 2>> expected(20);
   guarded<tf::vec<double, 2>> actual(20);
   tf::fourier_sum(tf::reference{}, values, times, frequencies, expected);
-  tf::fourier_sum(this->on, this->own(values), this->own(times), frequencies, actual);
+  tf::fourier_sum(this->on, this->own(values), this->own(times), frequencies, actual, {.tol = 0.1});
   this->expect_near(actual, expected);
   if (this->size == 1) return;
   array<tf::vec<double, 2>> spectrum(this->own(values).size());

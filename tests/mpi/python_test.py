@@ -141,6 +141,19 @@ def test_bins_are_added_to_out_once(across):
     same(counts, 1 + np.bincount(DATA["at"], minlength=70))
 
 
+def test_fourier_sums_with_two_axes(across):
+    random = np.random.default_rng(0)
+    image, points = random.normal(size=(7, 5)), random.random((11, 2))
+    grid = (tf.even(0, 1, 7), tf.even(-2, 1, 5))
+    sums = tf.fourier(image, times=grid, frequencies=points)
+    same(tf.fourier(own(image), times=grid, frequencies=points, **across, split="values"), sums)
+    samples = {"values": own(sums), "times": own(points)}
+    back = tf.fourier(sums, times=points, frequencies=grid)
+    same(tf.fourier(**samples, frequencies=grid, **across, split=[*samples]), back)
+    rows = tf.fourier(sums, times=points, frequencies=grid, **across, split="frequencies")
+    same(np.concatenate(across["comm"].allgather(rows)), back)
+
+
 def test_fourier_sums(across):
     values, times, frequencies = DATA["q"], DATA["p"][:, 0], DATA["a"]
     sums = np.exp(-2j * np.pi * frequencies[:, None] * times) @ values

@@ -112,6 +112,23 @@ def test_fourier(table, flags, times, frequencies):
     )
 
 
+def test_fourier_with_two_axes(table, printed):
+    line = "fourier atoms.csv:charge --times atoms.csv:x,y --frequencies -1:1:1 --frequencies 0:3:1"
+    header, spectrum = table(f"{line} --plot image.png")
+    assert header[:2] == ["frequency_0", "frequency_1"]
+    sums = np.exp(-2j * np.pi * spectrum[:, :2] @ POINTS[:, :2].T) @ CHARGES
+    assert spectrum[:, :2].tolist() == [[a, b] for a in (-1, 0) for b in (0, 1, 2)]
+    np.testing.assert_allclose(spectrum[:, 2] + 1j * spectrum[:, 3], sums, atol=1e-12)
+    _, spectrum = table("fourier atoms.csv --times 0:40:1 --times 0:4:1")
+    np.testing.assert_allclose(spectrum[:, 2], np.fft.fft2(ATOMS).real.ravel(), atol=1e-12)
+
+
+def test_a_periodic_mesh(table):
+    _, mesh = table("scatter 1 p=atoms.csv:x,y --start p[j] --width 1 --bins 3,2 --periodic")
+    counts = np.histogram2d(*(POINTS[:, :2] % (3, 2)).T, bins=(range(4), range(3)))[0]
+    np.testing.assert_array_equal(mesh, counts)
+
+
 def test_float32_leaves_the_times_exact(table):
     _, spectrum = table("fourier 1,1 --times 1e8,100000000.5 --frequencies 1 --dtype float32")
     assert spectrum[3] < 1e-5

@@ -28,7 +28,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 OPTIONAL_LIBRARIES = {"cupy", "jax", "numba", "pykeops", "scipy", "torch"}
 
-DATA_SETS = ("optdigits.tes", "optdigits.tra", "zipcodes.csv")
+DATA_SETS = ("LINEAR_11375941.csv", "optdigits.tes", "optdigits.tra", "zipcodes.csv")
 
 FENCE = re.compile(r"^```.*?^```$", re.M | re.S)
 BLOCK = re.compile(r"^```python\n(.*?)^```$(?:\s*^```text\n(.*?)^```$)?", re.M | re.S)

@@ -31,7 +31,9 @@ def case(name, is_complex=True, **options):
         else:
             fixed[key] = own
     arrays["values"] = arrays["values"] * (1 + 0.5j if is_complex else 1)
-    return lambda *x: tf.fourier(**dict(zip(arrays, x, strict=True)), **fixed, **options), list(arrays.values())
+    return lambda *x: tf.fourier(**dict(zip(arrays, x, strict=True)), **fixed, **options), list(
+        arrays.values()
+    )
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -89,5 +91,7 @@ def test_jax_runs_a_traced_sum_through_a_grid():
     def call(x):
         return tf.fourier(x, times=times, frequencies=tf.even(0, 1, 5000))
 
-    assert "non-uniform FFT" in tf.explain(tf.fourier, values, times=times, frequencies=tf.even(0, 1, 5000))
+    assert "non-uniform FFT" in tf.explain(
+        tf.fourier, values, times=times, frequencies=tf.even(0, 1, 5000)
+    )
     assert (np.asarray(jax.jit(call)(values)) == call(values)).all()

@@ -377,8 +377,6 @@ def test_what_is_not_differentiable_says_so(make, call, options, cause):
 
 def test_other_refusals(make):
     x = make(3)
-    with pytest.raises(ValueError, match="times requires gradients"):
-        tf.fourier(x.detach(), times=x)
     with pytest.raises(ValueError, match="bins requires gradients"):
         tf.histogram("x[j]", {"x": x.detach()}, bins=x.sort().values, weight="1.0")
     with pytest.raises(ValueError, match="step requires gradients"):

@@ -34,7 +34,9 @@ def problem(random, axes, sides, count=300, origin=0.0):
     """The shape of a signal, and the call's two sides. Their spans multiply to a few cycles."""
     counts = [(count,), (count // 15, 15), (count // 50, 5, 10)][axes - 1]
     made = {}
-    for name, side, start in zip(("times", "frequencies"), sides.split(), (origin, -1), strict=True):
+    for name, side, start in zip(
+        ("times", "frequencies"), sides.split(), (origin, -1), strict=True
+    ):
         if side == "even":
             made[name] = tuple(tf.even(start, 2.9 / n, n) for n in counts)
         else:
@@ -105,7 +107,9 @@ def test_results_that_cancel_keep_their_tolerance(device, random):
         dict(times=t, frequencies=np.arange(-300.0, 300)),
     ):
         exact = tf.fourier(values, **both, method="direct", device=device)
-        assert error(tf.fourier(values, **both, tol=1e-4, method="nufft", device=device), exact) < 1e-4
+        assert (
+            error(tf.fourier(values, **both, tol=1e-4, method="nufft", device=device), exact) < 1e-4
+        )
 
 
 def test_a_tone_outside_the_frequencies_keeps_the_tolerance(device, random):
@@ -123,7 +127,9 @@ def test_nanoseconds_lose_nothing(device, random):
     turns = [[float(Fraction(step) * k * int(t) % 1) for t in times] for k in range(5, 105)]
     exact = np.exp(-2j * np.pi * np.array(turns)) @ values
     for frequencies in (tf.even(5 * step, step, 100), step * np.arange(5, 105)):
-        result = tf.fourier(values, times=times, frequencies=frequencies, method="nufft", device=device)
+        result = tf.fourier(
+            values, times=times, frequencies=frequencies, method="nufft", device=device
+        )
         assert error(result, exact) < 1e-14
 
 
@@ -158,7 +164,9 @@ def test_any_spans(device, random, span, band, tol):
     both = dict(times=2 + span * random.random(400), frequencies=band * random.random(300))
     values = noise(random, 400)
     exact = tf.fourier(values, **both, method="direct", device=device)
-    assert error(tf.fourier(values, **both, tol=tol, method="nufft", device=device), exact) < (tol or 1e-14)
+    assert error(tf.fourier(values, **both, tol=tol, method="nufft", device=device), exact) < (
+        tol or 1e-14
+    )
 
 
 @AXES
@@ -213,7 +221,9 @@ def test_a_batch_of_long_dfts(device, random):
 def test_any_layout(kind, random, method):
     image, points = random.normal(size=(9, 8)), random.random((2, 30)).astype("float32")
     times = (tf.even(0, 1, 8), tf.even(0, 1, 9))
-    result = tf.fourier(kind.make(image).T, times=times, frequencies=kind.make(points).T, method=method)
+    result = tf.fourier(
+        kind.make(image).T, times=times, frequencies=kind.make(points).T, method=method
+    )
     assert error(kind.read(result), dense(image.T, times, points.T)) < 1e-6
 
 

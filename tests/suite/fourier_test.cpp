@@ -19,10 +19,11 @@ std::vector<Out> spectrum_of(index_t count, const Inputs&... inputs) {
 
 /// Bounds ‖result - exact‖ / ‖exact‖, and returns the path that ran.
 template <class Out, class Values, class Times, class Frequencies>
-std::string check_sum(const Values& values, const Times& times, const Frequencies& frequencies) {
+std::string check_sum(const Values& values, const Times& times, const Frequencies& frequencies,
+                      const tf::fourier_options& options = {}) {
   const auto count = static_cast<index_t>(frequencies.size());
   guarded<Out> actual(count);
-  const tf::plan plan = tf::fourier_sum(executor, values, times, frequencies, actual);
+  const tf::plan plan = tf::fourier_sum(executor, values, times, frequencies, actual, options);
   finish();
   std::vector<decltype(Out{} * 1.0)> exact(count);
   tf::fourier_sum(tf::reference{}, values, times, frequencies, exact);
@@ -53,6 +54,8 @@ constexpr const char* fft = "even.*|phases";
 
 constexpr bool on_gpu = std::is_same_v<decltype(executor), const tf::gpu>;
 
+constexpr tf::fourier_options direct{.method = tf::fourier_method::direct};
+
 array<double> uneven(index_t count, double start, double range, unsigned seed) {
   array<double> axis = random_array<double>(count, seed);
   for (double& x : axis) x = start + range * x;
@@ -64,11 +67,11 @@ void check_direct_paths(index_t n, index_t m) {
   const auto values = random_array<Value>(n, 1);
   const auto times = uneven(n, 2460000.5, 900, 2);
   const auto frequencies = uneven(m, 3, 20, 3);
-  expect_path(check_sum<Out>(values, times, frequencies), "phases");
-  expect_path(check_sum<Out>(values, tf::even(2460000.5, 0.013, n), frequencies),
+  expect_path(check_sum<Out>(values, times, frequencies, direct), "phases");
+  expect_path(check_sum<Out>(values, tf::even(2460000.5, 0.013, n), frequencies, direct),
               (on_gpu ? n >= 4 && m >= 5 : n >= 6) ? "even times" : "phases");
   const bool suits_cpu = n >= (m >= 256 ? 2 : 6) && m >= 5;
-  expect_path(check_sum<Out>(values, times, tf::even(-1.7, 0.0071, m)),
+  expect_path(check_sum<Out>(values, times, tf::even(-1.7, 0.0071, m), direct),
               (on_gpu ? n >= 4 && m >= 5 : suits_cpu) ? "even frequencies" : "phases");
 }
 
@@ -99,7 +102,7 @@ TEST_F(Fourier, DirectSumsOverSizes) {
 TEST_F(Fourier, ManyEvenFrequencies) {
   const auto check = []<class T>(T, index_t n, index_t m) {
     expect_path(check_sum<number<T>>(random_array<T>(n, 1), uneven(n, 2460000.5, 900, 2),
-                                     tf::even(-1.7, 0.0071, m)),
+                                     tf::even(-1.7, 0.0071, m), direct),
                 "even frequencies");
   };
   check(float{}, on_gpu ? 5 : 6, 24577);

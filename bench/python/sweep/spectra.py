@@ -41,7 +41,7 @@ def direct(data: Data, samples: int, count: int, even: str, dtype: torch.dtype =
         return out[some], (values * (-2j * math.pi * turns).exp()).sum(1)
 
     return Case(
-        lambda: tf.fourier(values, out=out, **given),
+        lambda: tf.fourier(values, out=out, method="direct", **given),
         check,
         [values, *(axis for name, axis in axes.items() if name != even)],
         [out],

@@ -91,7 +91,8 @@ TILEFOLD_HOST_DEVICE vec<double, Axes> cycles_of(const point_spans<Axes>& times,
 }
 
 /// The cells along an axis that two uneven sides need.
-TILEFOLD_HOST_DEVICE TILEFOLD_INLINE double cells_for(double cycles, const window_transform& window) {
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE double cells_for(double cycles,
+                                                      const window_transform& window) {
   return (cycles / (2 * window.band) + window.width + 2) / (2 * window.band);
 }
 

@@ -26,9 +26,9 @@ struct window_transform {
 template <real T>
 struct nufft_window {
   static constexpr int most_terms = same<T, float> ? 12 : 20;
-  int width, terms;
   /// From the highest power down. Taps past the width are 0.
   T coefficients[most_terms][most_taps];
+  int width, terms;
 
   /// The first `Taps` of them.
   template <int Taps>

@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <new>
 
-#include "fft.hpp"
 #include "../nufft/plan_cache.hpp"
+#include "fft.hpp"
 
 namespace tilefold::detail {
 

@@ -20,12 +20,18 @@ line_fft<T> library_line_fft() {
   return {};
 }
 
+template <class Job>
+plan run_on_cpu(const dft_job<Job>& job, const cpu_options& options) {
+  return run_without_window<Job>(job, options);
+}
+
 template <class Values, class Times, class Frequencies, class Out>
 plan run_on_cpu(const fourier_job<Values, Times, Frequencies, Out>& job,
                 const cpu_options& options) {
   using real_type = scalar_of<Out>;
   const auto direct = [&] { return run_without_window(job, options); };
-  if (job.is_fft() || !grid_planner(arrays_of(job, no_copies{}), cpu_fourier_costs<real_type>).may_take())
+  if (job.is_fft() ||
+      !grid_planner(arrays_of(job, no_copies{}), cpu_fourier_costs<real_type>).may_take())
     return direct();
   std::list<step_array<char>> copies;
   index_t copied_bytes = 0;

@@ -1,5 +1,5 @@
-// Direct Fourier sums on the CPU: a reduction with a row for each frequency and a column for each sample.
-// core/twiddles.hpp explains the arithmetic of an even axis.
+// Direct Fourier sums on the CPU: a reduction with a row for each frequency and a column for each
+// sample. core/twiddles.hpp explains the arithmetic of an even axis.
 #pragma once
 
 #include "fourier_even_frequencies.hpp"

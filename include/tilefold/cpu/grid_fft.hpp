@@ -93,7 +93,8 @@ void transform_long_lines(const grid_lines<T>& matrices, complex<T>* spectra,
   });
 }
 
-/// Gives the spectra of `count` grids. They take the grids' place, or for long lines lie in `spare`.
+/// Gives the spectra of `count` grids. They take the grids' place, or for long lines lie in
+/// `spare`.
 template <real T, int Axes>
 complex<T>* transform_grids(const fourier_grids<T, Axes>& grids, index_t count, complex<T>* spare,
                             const line_fft<T>& fft, int wanted_threads) {

@@ -5,8 +5,8 @@
 #include <kissfft/kissfft.hh>
 
 #include "../core/math.hpp"
-#include "fft.hpp"
 #include "../nufft/plan_cache.hpp"
+#include "fft.hpp"
 
 namespace tilefold::detail {
 

@@ -5,7 +5,6 @@
 #include <immintrin.h>
 #endif
 
-
 #include <array>
 #include <bit>
 #include <memory>

@@ -29,15 +29,15 @@ class grid_sum {
   /// memory to what a dry run reports.
   grid_sum(const fourier_arrays<T, Axes>& sum, const cpu_options& options, bool is_bounded = false)
       : sum_(sum), options_(options) {
-    choose();
-    if (sum.has_even_side() || options.dry) return;
     const grid_planner<T, Axes> planner(sum_, cpu_fourier_costs<T>);
-    if (is_bounded ? !chosen_ : !planner.could_pay()) return;
+    const bool reads = !sum.has_even_side() && !options.dry && planner.could_pay();
+    if (!reads || is_bounded) std::tie(chosen_, strict_) = planner.plans();
+    if (!reads || (is_bounded && !chosen_)) return;
+    const index_t most_room = is_bounded ? room() : highest<index_t>();
     find_spans();
-    const auto guess = chosen_;
-    choose();
-    if (is_bounded && chosen_ && chosen_->cells > guess->cells) chosen_.reset();
-    spans_too_much_ = !chosen_ && guess;
+    std::tie(chosen_, strict_) = planner.plans();
+    if (chosen_ && room() > most_room) chosen_.reset();
+    spans_too_much_ = !chosen_;
   }
 
   /// `direct()` runs the sum where no grid does.
@@ -54,15 +54,17 @@ class grid_sum {
   plan run(const grid_plan<Axes>& chosen, const line_fft<T>& fft, const char* fft_name) const {
     const index_t points = greater(sum_.times.count, sum_.frequencies.count);
     // Many short signals share each call of the FFT, and still stay in the cache.
-    const index_t together = clamp<index_t>((1 << 18) / greater(chosen.cells, points), 1, sum_.batches);
-    const index_t cells = greater(room_for(chosen), strict_ ? room_for(*strict_) : 0) * together;
+    const index_t together =
+        clamp<index_t>((1 << 18) / greater(chosen.cells, points), 1, sum_.batches);
+    const index_t cells = room() * together;
     const bool is_dft = chosen.window.width == 0;
     const plan made{
         .executor = "cpu",
         .kernel = is_dft ? fft_name : nufft_name,
         .tile = chosen.window.width,
         .grid = sum_.batches * ceil_div(chosen.cells, task_terms),
-        .threads = threads_for(together * greater(chosen.cells, points) / task_terms + 1, options_.threads),
+        .threads = threads_for(together * greater(chosen.cells, points) / task_terms + 1,
+                               options_.threads),
         .scratch_bytes = cells * bytes_of<complex<T>> + (is_dft ? 0 : 12 * together * points),
         .reason = reason_for(sum_, chosen)};
     for (index_t first = 0; first < sum_.batches && !options_.dry; first += together) {
@@ -73,9 +75,9 @@ class grid_sum {
     return made;
   }
 
-  void choose() {
-    const grid_planner<T, Axes> planner(sum_, cpu_fourier_costs<T>);
-    std::tie(chosen_, strict_) = planner.plans();
+  /// The cells that a signal may need.
+  index_t room() const {
+    return greater(room_for(chosen_.value()), strict_ ? room_for(*strict_) : 0);
   }
 
   static index_t room_for(const grid_plan<Axes>& chosen) {
@@ -106,7 +108,8 @@ class grid_sum {
     fourier_grids<T, Axes> grids{chosen.lengths, chosen.cells, memory.data()};
     run_each(options_, [first = grids.first](index_t k) { first[k] = {}; }, cells);
     const auto transform = [&] {
-      grids.first = transform_grids(grids, part.batches, grids.first + cells, fft, options_.threads);
+      grids.first =
+          transform_grids(grids, part.batches, grids.first + cells, fft, options_.threads);
     };
     const auto visit = [&](visit_modes<T, Axes> step) {
       step.grids = grids;
@@ -127,10 +130,10 @@ class grid_sum {
     std::vector<placement<Axes>> of_times;
     std::vector<placement<Axes>> of_frequencies;
     for (index_t batch = first_batch; batch < first_batch + part.batches; ++batch) {
-      const placements<Axes> both =
-          part.has_even_side() ? place_beside_modes(part)
-                               : place_both(of_times_[batch], of_frequencies_[batch],
-                                            chosen.lengths, chosen.window.transform());
+      const placements<Axes> both = part.has_even_side()
+                                        ? place_beside_modes(part)
+                                        : place_both(of_times_[batch], of_frequencies_[batch],
+                                                     chosen.lengths, chosen.window.transform());
       of_times.push_back(both.of_times);
       of_frequencies.push_back(both.of_frequencies);
     }

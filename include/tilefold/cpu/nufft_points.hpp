@@ -20,7 +20,7 @@ class uneven_side {
         placed_(std::move(placed)),
         chosen_(chosen),
         options_(options),
-        tiling_(chosen.lengths, chosen.window.width),
+        tiling_(chosen.lengths, chosen.window.width, cpu_fourier_costs<T>.taps_together),
         worker_(window_of<T>(chosen.window), tiling_),
         are_shared_(std::ranges::count(placed_, placed_[0]) == std::ssize(placed_) &&
                     points.batch_stride == 0),

@@ -25,8 +25,9 @@ struct grid_tiling {
     return Axes == 1 ? 10 : Axes == 2 ? 5 : axis == 2 ? 4 : 3;
   }
 
-  grid_tiling(const vec<int, Axes>& given, int taps)
-      : lengths(given), width(taps), padded_width(greater<int>(round_up(taps, 4), 8)) {
+  /// A register holds `together` cells.
+  grid_tiling(const vec<int, Axes>& given, int taps, int together)
+      : lengths(given), width(taps), padded_width(greater<int>(round_up(taps, together), 8)) {
     for (int a = 0; a < Axes; ++a) {
       tiles[a] = static_cast<int>(ceil_div(lengths[a], 1 << bits_along(a)));
       extents[a] =
@@ -36,7 +37,8 @@ struct grid_tiling {
     }
   }
 
-  /// Calls `f(in the patch, in the grid, count)` for each run of a patch's cells that does not wrap.
+  /// Calls `f(in the patch, in the grid, count)` for each run of a patch's cells that does not
+  /// wrap.
   template <class F>
   void for_each_run(index_t tile, const F& f) const {
     vec<int, Axes> corner;
@@ -88,7 +90,8 @@ struct point_block {
     if (!all.is_even && all.given.holds == stored_axis::type::float64) {
       for (int k = 0; k < count; ++k) {
         const double* const words = all.words(from.batch, numbers[k]);
-        repeat<Axes>([&](int a) { points.components[a].write(k, {words[a * all.axis_stride], 0}); });
+        repeat<Axes>(
+            [&](int a) { points.components[a].write(k, {words[a * all.axis_stride], 0}); });
       }
     } else {
       for (int k = 0; k < count; ++k) points.write(k, all.at(from.batch, numbers[k]));

@@ -52,8 +52,8 @@ class cufft_plan {
     constexpr cufftType type =
         vector<Sample> ? (single ? CUFFT_C2C : CUFFT_Z2Z) : (single ? CUFFT_R2C : CUFFT_D2Z);
     check_cufft(library_.set_auto_allocation(handle_, 0), "make a plan");
-    check_cufft(library_.make_plan(handle_, wanted.shape.axes, &wanted.shape.lengths[0], nullptr, 1, 0, nullptr, 1, 0, type,
-                                   wanted.shape.batches, &work_bytes_),
+    check_cufft(library_.make_plan(handle_, wanted.shape.axes, &wanted.shape.lengths[0], nullptr, 1,
+                                   0, nullptr, 1, 0, type, wanted.shape.batches, &work_bytes_),
                 "make a plan");
   }
   cufft_plan(const cufft_plan&) = delete;

@@ -31,12 +31,14 @@ vec<double, Axes> read_cycles(Launcher& launcher, const fourier_arrays<T, Axes>&
 template <class Launcher, real T, int Axes>
 class grid_sequence {
  public:
-  grid_sequence(Launcher& launcher, const fourier_arrays<T, Axes>& sum, const grid_plan<Axes>& chosen)
+  grid_sequence(Launcher& launcher, const fourier_arrays<T, Axes>& sum,
+                const grid_plan<Axes>& chosen)
       : launcher_(launcher),
         scope_(launcher.arena()),
         sum_(sum),
         chosen_(chosen),
-        grids_{chosen.lengths, chosen.cells, take_scratch<complex<T>>(launcher, chosen.cells).first()} {}
+        grids_{chosen.lengths, chosen.cells,
+               take_scratch<complex<T>>(launcher, chosen.cells).first()} {}
 
   plan run_dft() {
     const auto steps = steps_of_dft(sum_, grids_);
@@ -95,10 +97,11 @@ class grid_sequence {
     if (has_cancelled != nullptr) {
       const auto& [first, stride, batch_stride, is_complex, adds] = sum_.output;
       const index_t count = sum_.frequencies.count;
-      run_each(launcher_,
-               test_cancellation{of_values, add_up({first, stride, batch_stride, is_complex}, count),
-                                 chosen_.least_ratio(count, is_complex), has_cancelled},
-               1);
+      run_each(
+          launcher_,
+          test_cancellation{of_values, add_up({first, stride, batch_stride, is_complex}, count),
+                            chosen_.least_ratio(count, is_complex), has_cancelled},
+          1);
     }
     made.kernel = nufft_name;
     made.tile = chosen_.window.width;
@@ -117,10 +120,11 @@ class grid_sequence {
         for (int a = 0; a < Axes; ++a) {
           const index_t count = modes.counts[a] / 2 + 1;
           modes.corrections[a] = take_scratch<T>(launcher_, count).first();
-          run_each(launcher_,
-                   find_corrections<T>{chosen_.window.transform(),
-                                       static_cast<double>(chosen_.lengths[a]), modes.corrections[a]},
-                   count);
+          run_each(
+              launcher_,
+              find_corrections<T>{chosen_.window.transform(),
+                                  static_cast<double>(chosen_.lengths[a]), modes.corrections[a]},
+              count);
         }
         return plan{};
       });
@@ -129,7 +133,8 @@ class grid_sequence {
   }
 
   void clear_grids() {
-    const batch_ptr<T> parts{reinterpret_cast<T*>(grids_.first), chosen_.cells * bytes_of<complex<T>>};
+    const batch_ptr<T> parts{reinterpret_cast<T*>(grids_.first),
+                             chosen_.cells * bytes_of<complex<T>>};
     run_each(launcher_, clear_words<T>{{parts, 2 * chosen_.cells}}, 2 * chosen_.cells);
   }
 
@@ -195,7 +200,8 @@ class grid_sequence {
       sides[a] = kernel::extent(a) - chosen_.window.width + 1;
       tiles *= static_cast<double>(ceil_div(chosen_.lengths[a], sides[a]));
     }
-    touched = (touched + lesser(tiles, static_cast<double>(count))) * kernel::most_threads * kernel::column;
+    touched = (touched + lesser(tiles, static_cast<double>(count))) * kernel::most_threads *
+              kernel::column;
 
     fixed_point_grid sums{chosen_.cells, needs_two_digits(touched) ? 2 : 1, {}, of_values};
     sums.words = take_zeros<index_t>(launcher_, sums.word_count());
@@ -215,23 +221,27 @@ class grid_sequence {
   /// over the root of twice their count.
   bool needs_two_digits(double adds) const {
     const double noise = 0x1p-60 * std::sqrt(adds * static_cast<double>(sum_.times.count) / 3);
-    const double gain = std::pow(0.5 + 0.5 * chosen_.window.largest_correction(), Axes);
+    const double gain =
+        std::pow(0.5 + 0.5 * window_errors(chosen_.window).largest_correction, Axes);
     return noise * gain > greater(chosen_.error / 2, same<T, float> ? 0x1p-25 : 0x1p-54);
   }
 
   template <int Lanes>
   plan interpolate(bool were_spread) {
     using kernel = interpolation_kernel<Lanes>;
-    // Unsorted points would each fetch their rows from memory, or with three axes from the far cache.
+    // Unsorted points would each fetch their rows from memory, or with three axes from the far
+    // cache.
     constexpr index_t cached_bytes = Axes == 3 ? 1 << 17 : 1 << 25;
     std::optional<vec<int, Axes>> sides;
     if (Axes > 1 && chosen_.cells * bytes_of<complex<T>> > cached_bytes)
       sides = filled<vec<int, Axes>>(Axes == 3 ? 8 : 32);
     interpolation_job<T, Axes> job{
-        {}, grids_, sum_.output, window_of<T>(chosen_.window), chosen_.window.transform(), were_spread};
+        {},         grids_, sum_.output, window_of<T>(chosen_.window), chosen_.window.transform(),
+        were_spread};
     for_each_round(false, sides, [&](const tiled_points<Axes>& points) {
       job.frequencies = points;
-      launcher_.run(kernel{}, job, ceil_div(points.count, kernel::most_threads), kernel::most_threads);
+      launcher_.run(kernel{}, job, ceil_div(points.count, kernel::most_threads),
+                    kernel::most_threads);
     });
     plan made{.lanes = Lanes,
               .grid = ceil_div(sum_.frequencies.count, kernel::most_threads),

@@ -85,8 +85,8 @@ batch_ptr<state_of<Fold>> fold_each(Launcher& launcher, const Term& term, index_
   using kernel = fold_each_kernel<Fold>;
   using state = state_of<Fold>;
   constexpr int threads = kernel::most_threads;
-  const index_t blocks = greater<index_t>(
-      lesser(count / 4, launcher.device().resident_threads()) / threads, 1);
+  const index_t blocks =
+      greater<index_t>(lesser(count / 4, launcher.device().resident_threads()) / threads, 1);
   const batch_ptr<state> total = take_scratch<state>(launcher, 1);
   const batch_ptr<state> of_blocks = blocks > 1 ? take_scratch<state>(launcher, blocks) : total;
   launcher.run(kernel{count, of_blocks}, term, blocks, threads);

@@ -21,7 +21,8 @@ struct fixed_point_grid {
   /// A power of two: the units in 1. It is NaN where the values have no bound.
   TILEFOLD_DEVICE TILEFOLD_INLINE double scale() const {
     const double bound = (*of_values)[0];
-    const index_t exponent = lesser<index_t>(2 * 1023 + 60 - (bit_cast<index_t>(bound) >> 52), 2045);
+    const index_t exponent =
+        lesser<index_t>(2 * 1023 + 60 - (bit_cast<index_t>(bound) >> 52), 2045);
     return scalar::isfinite(bound) ? bit_cast<double>(exponent << 52) : bound - bound;
   }
   TILEFOLD_DEVICE TILEFOLD_INLINE void add(index_t cell, int part, double units) const {
@@ -39,7 +40,9 @@ struct fixed_point_grid {
     if (digits > 1) add_to(1, scalar::round((units - whole) * fine_units));
   }
   TILEFOLD_DEVICE TILEFOLD_INLINE double at(index_t cell, int part) const {
-    const auto digit = [&](int n) { return static_cast<double>(words[(2 * n + part) * cells + cell]); };
+    const auto digit = [&](int n) {
+      return static_cast<double>(words[(2 * n + part) * cells + cell]);
+    };
     const double units = digits > 1 ? digit(0) + digit(1) * (1 / fine_units) : digit(0);
     return words[word_count() - 1] != 0 ? bit_cast<double>(~0ULL) : units * (1 / scale());
   }
@@ -80,7 +83,9 @@ struct spread_kernel {
   fixed_point_grid sums;
 
   /// A patch's cells.
-  TILEFOLD_HOST_DEVICE static constexpr int extent(int axis) { return axis == Axes - 1 ? row : side; }
+  TILEFOLD_HOST_DEVICE static constexpr int extent(int axis) {
+    return axis == Axes - 1 ? row : side;
+  }
 
   template <real T>
   TILEFOLD_DEVICE TILEFOLD_INLINE void operator()(const spread_job<T, Axes>& job) const {

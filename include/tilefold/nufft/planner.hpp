@@ -1,6 +1,7 @@
 // Chooses between a direct Fourier sum and a grid, and picks the grid's window and lengths.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <utility>
 
@@ -11,7 +12,8 @@ namespace tilefold::detail {
 
 /// Nanoseconds on one device, in one precision.
 struct fourier_costs {
-  double even_pair, uneven_pair;  // of a direct sum that has an even axis, and of any other
+  double even_pair, uneven_pair;  // of a direct sum along one axis, with an even side and without
+  double vector_pair;             // with several axes
   double call;                    // through a grid
   double point;                   // along each axis, but for its taps
   double tap;                     // each cell of a point's window
@@ -22,13 +24,13 @@ struct fourier_costs {
 /// One core of an AMD EPYC (Zen 5), with SciPy's FFT.
 template <real T>
 inline constexpr fourier_costs cpu_fourier_costs =
-    same<T, float> ? fourier_costs{0.08, 0.6, 20000, 6, 0.08, 4, 0.8}
-                   : fourier_costs{0.16, 1.2, 20000, 6, 0.16, 4, 1.2};
+    same<T, float> ? fourier_costs{0.08, 0.45, 1.7, 40000, 12, 0.2, 8, 0.6}
+                   : fourier_costs{0.2, 1.15, 2.9, 40000, 13, 0.25, 4, 1.1};
 /// An H100. Those of direct sums are measured, and the others estimated from its bandwidths.
 template <real T>
 inline constexpr fourier_costs gpu_fourier_costs =
-    same<T, float> ? fourier_costs{1.5e-4, 6e-4, 60000, 0.06, 6e-4, 4, 1.5e-3}
-                   : fourier_costs{3e-4, 3e-3, 60000, 0.06, 6e-4, 4, 2.5e-3};
+    same<T, float> ? fourier_costs{1.5e-4, 6e-4, 1.2e-3, 60000, 0.06, 6e-4, 4, 1.5e-3}
+                   : fourier_costs{3e-4, 3e-3, 4e-3, 60000, 0.06, 6e-4, 4, 2.5e-3};
 
 template <int Axes>
 struct grid_plan {
@@ -44,7 +46,8 @@ struct grid_plan {
 
   /// See `may_have_cancelled`.
   double least_ratio(index_t frequencies, bool are_complex) const {
-    return std::pow(error / tolerance, 2) * static_cast<double>(frequencies) / (are_complex ? 1 : 2);
+    return std::pow(error / tolerance, 2) * static_cast<double>(frequencies) /
+           (are_complex ? 1 : 2);
   }
   /// The most terms that a cell may add in a row, even if all round the same way.
   template <real T>
@@ -64,6 +67,29 @@ inline index_t smooth_length(index_t least) {
     }
   }
   return best;
+}
+
+inline constexpr int fewest_taps = 3;
+
+struct window_family {
+  double upsampling;
+  window_errors of_width[most_taps + 1];
+};
+
+/// The windows that a plan may take.
+inline const auto& window_families() {
+  static const auto all = [] {
+    std::array<window_family, 7> families{};
+    auto* next = families.data();
+    for (const double upsampling : {1.25, 1.4, 1.6, 2.0, 2.5, 3.0, 4.0}) {
+      next->upsampling = upsampling;
+      for (int width = fewest_taps; width <= most_taps; ++width)
+        next->of_width[width] = window_errors({width, upsampling});
+      ++next;
+    }
+    return families;
+  }();
+  return all;
 }
 
 template <real T, int Axes>
@@ -111,7 +137,8 @@ class grid_planner {
     const double points = samples_ + results_;
     if (sum_.has_even_side()) return best_within(tolerance, {}, most_time, highest<double>());
     if (sum_.has_known_grid())
-      return best_within(tolerance, sum_.cycles, most_time, greater(32 * points, 0x1p24 / batches_));
+      return best_within(tolerance, sum_.cycles, most_time,
+                         greater(32 * points, 0x1p24 / batches_));
     const double spare = sum_.options.method == fourier_method::nufft ? 0x1p14 : 0x1p22;
     for (double cells = greater(4 * points, spare / batches_); cells > 64; cells /= 2) {
       const double cycles = greater(std::pow(cells, 1.0 / Axes) / 4 - most_taps / 2.0, 1.0);
@@ -124,15 +151,18 @@ class grid_planner {
 
   double direct_time() const {
     if (sum_.options.method == fourier_method::nufft) return highest<double>();
-    const bool has_twiddles = Axes == 1 && sum_.has_even_side();
-    return batches_ * samples_ * results_ * (has_twiddles ? costs_.even_pair : costs_.uneven_pair);
+    const double pair = Axes > 1               ? costs_.vector_pair
+                        : sum_.has_even_side() ? costs_.even_pair
+                                               : costs_.uneven_pair;
+    return batches_ * samples_ * results_ * pair;
   }
 
   found_plan as_dft() const {
     grid_plan<Axes> chosen{};
     for (int a = 0; a < Axes; ++a) {
       const index_t length = sum_.dft[a].length;
-      if (length == 0 || length > highest<int>() || sum_.times.even.axes[a].count > length) return {};
+      if (length == 0 || length > highest<int>() || sum_.times.even.axes[a].count > length)
+        return {};
       chosen.lengths[a] = static_cast<int>(length);
       if (static_cast<double>(chosen.cells) * chosen.lengths[a] > 32 * (samples_ + results_))
         return {};
@@ -144,8 +174,8 @@ class grid_planner {
   found_plan best_within(double tolerance, const vec<double, Axes>& cycles, double most_time,
                          double most_cells) const {
     found_plan best;
-    for (const double upsampling : {1.25, 1.4, 1.6, 2.0, 2.5, 3.0, 4.0}) {
-      const found_plan own = with_upsampling(upsampling, tolerance, cycles);
+    for (const window_family& family : window_families()) {
+      const found_plan own = from_family(family, tolerance, cycles);
       if (!own || own->time >= most_time || static_cast<double>(own->cells) > most_cells) continue;
       best = own;
       most_time = own->time;
@@ -153,12 +183,15 @@ class grid_planner {
     return best;
   }
 
-  found_plan with_upsampling(double upsampling, double tolerance,
-                             const vec<double, Axes>& cycles) const {
-    grid_plan<Axes> chosen{{3, upsampling}};
-    for (; mean_error(chosen.window) > own_accuracy; ++chosen.window.width) {
+  /// With its narrowest window that is exact enough.
+  found_plan from_family(const window_family& family, double tolerance,
+                         const vec<double, Axes>& cycles) const {
+    const double upsampling = family.upsampling;
+    grid_plan<Axes> chosen{{fewest_taps, upsampling}};
+    for (; mean_error(family.of_width[chosen.window.width]) > own_accuracy; ++chosen.window.width) {
       // Random results then pass the test of `may_have_cancelled` by a wide margin.
-      if (const double error = worst_error(chosen.window, cycles); error < 0.7 * tolerance) {
+      if (const double error = worst_error(family.of_width[chosen.window.width], cycles);
+          error < 0.7 * tolerance) {
         chosen.tolerance = tolerance;
         chosen.error = error;
         break;
@@ -172,7 +205,8 @@ class grid_planner {
       const double least = sum_.has_even_side() ? upsampling * modes_along(a, cycles)
                                                 : cells_for(cycles[a], chosen.window.transform());
       if (!(least < longest)) return {};
-      chosen.lengths[a] = static_cast<int>(smooth_length(greater<index_t>(std::ceil(least), width)));
+      chosen.lengths[a] =
+          static_cast<int>(smooth_length(greater<index_t>(std::ceil(least), width)));
       cells *= chosen.lengths[a];
     }
     if (cells > 0x1p50) return {};
@@ -181,7 +215,7 @@ class grid_planner {
                           : sum_.frequencies.is_even ? samples_
                                                      : samples_ + results_;
     const double taps =
-        std::pow(width, Axes - 1) * static_cast<double>(round_up(width, costs_.taps_together));
+        over_axes(width) / width * static_cast<double>(round_up(width, costs_.taps_together));
     chosen.time = costs_.call + batches_ * (points * (Axes * costs_.point + taps * costs_.tap) +
                                             cells * std::log2(cells) * costs_.cell);
     return chosen;
@@ -193,25 +227,30 @@ class grid_planner {
     return static_cast<double>(even.even.axes[axis].count);
   }
 
+  static double over_axes(double factor) {
+    return factor * (Axes > 1 ? factor : 1) * (Axes > 2 ? factor : 1);
+  }
+
   /// On random values. With two uneven sides, the second window's error is noise to the first.
-  double mean_error(const window_shape& window) const {
-    const double gain = std::pow(greater(window.noise_gain(), 1.0), Axes);
-    const double once = std::hypot(std::sqrt(Axes) * window.mean_error(), 2.5 * epsilon * gain);
-    return sum_.has_even_side() ? once : std::hypot(once * gain, once);
+  double mean_error(const window_errors& window) const {
+    const double gain = over_axes(window.noise_gain);
+    const double rounding = 2.5 * epsilon * gain;
+    const double square = Axes * window.mean * window.mean + rounding * rounding;
+    return std::sqrt(sum_.has_even_side() ? square : square * (1 + gain * gain));
   }
 
   /// On values that are one tone. Where that lies outside the modes, a few of them get its alias,
   /// which grows with the samples that each mode has.
-  double worst_error(const window_shape& window, const vec<double, Axes>& cycles) const {
+  double worst_error(const window_errors& window, const vec<double, Axes>& cycles) const {
     double modes = 1;
     for (int a = 0; a < Axes; ++a) modes *= modes_along(a, cycles);
-    const double gain = std::pow(window.largest_correction(), Axes);
-    const double of_reading = std::sqrt(Axes) * window.worst_error() + 2 * epsilon * gain;
+    const double rounding = 2 * epsilon * over_axes(window.largest_correction);
+    const double of_reading = std::sqrt(Axes) * window.worst + rounding;
     if (sum_.times.is_even) return of_reading;
-    const double of_spreading = std::hypot(
-        std::sqrt(Axes) * window.mean_error(), std::sqrt(samples_ / modes) * window.worst_error());
-    const double noise = std::pow(greater(window.noise_gain(), 1.0), Axes);
-    return of_spreading + (sum_.frequencies.is_even ? 2 * epsilon * gain : of_reading * noise);
+    const double of_spreading = std::sqrt(Axes * window.mean * window.mean +
+                                          samples_ / modes * window.worst * window.worst);
+    return of_spreading +
+           (sum_.frequencies.is_even ? rounding : of_reading * over_axes(window.noise_gain));
   }
 
   const fourier_arrays<T, Axes>& sum_;
@@ -253,11 +292,12 @@ const char* reason_for(const fourier_arrays<T, Axes>& sum, const grid_plan<Axes>
   if (chosen.window.width == 0) return "the times are even, at DFT frequencies";
   return sum.times.is_even         ? "the times are even, and the frequencies many"
          : sum.frequencies.is_even ? "the frequencies are even, and the times many"
-         : !sum.has_known_grid() ? "both axes are given; a direct sum if they span too much"
+         : !sum.has_known_grid()   ? "both axes are given; a direct sum if they span too much"
                                    : "both axes are given, and a grid holds their spans";
 }
 
 inline constexpr const char* nufft_name = "non-uniform FFT";
-inline constexpr const char* spans_too_much = "both axes are given, and span too much for a grid";
+inline constexpr const char* spans_too_much =
+    "both axes are given, and a grid for their spans would be slower or huge";
 
 }  // namespace tilefold::detail

@@ -10,7 +10,6 @@
 
 namespace tilefold::detail {
 
-/// Its errors are along one axis, and are fits to computed ones for widths of 3 to 16.
 struct window_shape {
   int width = 0;
   double upsampling = 1;  // the grid's cells for each mode
@@ -22,16 +21,22 @@ struct window_shape {
     const double alias = width * (1 - band);
     return {std::numbers::pi * std::sqrt(alias * alias - 0.8), width, band};
   }
-  double largest_correction() const { return transform().correction(1); }
-  /// Of the worst mode, relative to its size.
-  double worst_error() const {
-    const double beta = transform().beta;
-    return 0.46 * beta * std::exp(-beta) * largest_correction();
-  }
-  /// The root of its mean square over all modes.
-  double mean_error() const { return worst_error() * (1.15 * upsampling + 0.45) / width; }
-  /// By which white noise on the grid grows, against the result of random values.
-  double noise_gain() const { return 0.6 + 0.11 * largest_correction(); }
+};
+
+/// Along one axis. The formulas are fits to computed errors, for widths of 3 to 16.
+struct window_errors {
+  double largest_correction;
+  double worst;       // of any mode, relative to its size
+  double mean;        // the root of its mean square over all modes
+  double noise_gain;  // by which white noise on the grid grows, against the result of random values
+
+  window_errors() = default;
+  explicit window_errors(const window_shape& shape)
+      : largest_correction(shape.transform().correction(1)),
+        worst(0.46 * shape.transform().beta * std::exp(-shape.transform().beta) *
+              largest_correction),
+        mean(worst * (1.15 * shape.upsampling + 0.45) / shape.width),
+        noise_gain(greater(0.6 + 0.11 * largest_correction, 1.0)) {}
 };
 
 /// Interpolates each tap at Chebyshev's points, with as few terms as keep the window's accuracy.
@@ -41,9 +46,10 @@ struct fitted_window : nufft_window<T> {
   static constexpr int nodes = nufft_window<T>::most_terms;
   using series = vec<exact, nodes>;
 
-  explicit fitted_window(const window_shape& shape) : nufft_window<T>{shape.width, 1, {}} {
-    const exact negligible = greater(shape.mean_error() / 16 / shape.largest_correction(),
-                                     same<T, float> ? 0x1p-30 : 0x1p-59);
+  explicit fitted_window(const window_shape& shape) : nufft_window<T>{{}, shape.width, 1} {
+    const window_errors errors(shape);
+    const exact negligible =
+        greater(errors.mean / 16 / errors.largest_correction, same<T, float> ? 0x1p-30 : 0x1p-59);
     series of_taps[most_taps];
     for (int m = 0; m < shape.width; ++m) {
       of_taps[m] = chebyshev_series(shape, m);

@@ -96,7 +96,7 @@ class shared_call {
     constexpr job_sizes sizes = sizes_of<Job>();
     add(JoinsRow, sizes.inner_bytes, sizes.value_bytes, sizes.state_bytes);
     if constexpr (requires { job.fold; }) all += name_of(job.fold);
-    if constexpr (requires { job.options; }) add(job.options.reverse, job.options.exclusive);
+    if constexpr (requires { job.options.reverse; }) add(job.options.reverse, job.options.exclusive);
     if constexpr (requires { job.output.adds; }) add(job.output.size(), job.output.adds);
     if constexpr (requires { job.rule.width; }) add(index_t{job.rule.width});
     if constexpr (requires { job.rule.low; })
@@ -205,6 +205,7 @@ class shared_call {
 
   template <class Values, class Times, class Frequencies, class Out>
   plan run(fourier_job<Values, Times, Frequencies, Out> job) {
+    job.options.tol = 0;  // the ranks' sums may cancel
     return sum_over_ranks(sink<Out>(job.output), [&](const sink<Out>& own, row_totals& totals) {
       job.output = own;
       const plan chosen = run_here(job);

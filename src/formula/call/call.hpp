@@ -65,8 +65,8 @@ struct call_options {
   }
 };
 
-/// What `method` asks for: the fastest algorithm, a visit to every item, or another algorithm if the
-/// call allows it, whatever the sizes and the data.
+/// What `method` asks for: the fastest algorithm, a visit to every item, or another algorithm if
+/// the call allows it, whatever the sizes and the data.
 enum class method_kind : unsigned char { fastest, direct, tree, products, nufft };
 
 inline method_kind method_of(const call_options& options) {

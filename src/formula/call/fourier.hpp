@@ -69,7 +69,8 @@ struct fourier_call {
     const index_t parts = is_complex(items.dtype) ? 2 : 1;
     const auto moving = std::ranges::find_if(items.shape.rbegin(), items.shape.rend(),
                                              [](index_t extent) { return extent > 1; });
-    const index_t stride = moving == items.shape.rend() ? 1 : items.strides[items.shape.rend() - moving - 1];
+    const index_t stride =
+        moving == items.shape.rend() ? 1 : items.strides[items.shape.rend() - moving - 1];
     return {items.first<T>(), stride * parts, items.batch_stride() * parts, parts == 2};
   }
 
@@ -80,10 +81,11 @@ struct fourier_call {
     if (!side.given) return points;
     const named_array& items = *side.given;
     using enum stored_axis::type;
-    points.given = {{items.first<const double>(), points.count, points.count > 1 ? items.strides[0] : 1},
-                    items.dtype == type::int64    ? int64
-                    : items.dtype == type::uint64 ? uint64
-                                                  : float64};
+    points.given = {
+        {items.first<const double>(), points.count, points.count > 1 ? items.strides[0] : 1},
+        items.dtype == type::int64    ? int64
+        : items.dtype == type::uint64 ? uint64
+                                      : float64};
     points.axis_stride = items.strides.back();
     points.batch_stride = items.batch_stride();
     return points;
@@ -91,9 +93,12 @@ struct fourier_call {
 
   template <real T, int Axes>
   fourier_arrays<T, Axes> as_arrays() const {
-    fourier_arrays<T, Axes> sum{signals_in<const T>(values), points_in<Axes>(times),
-                                points_in<Axes>(frequencies), signals_in<T>(output),
-                                batches(), options};
+    fourier_arrays<T, Axes> sum{signals_in<const T>(values),
+                                points_in<Axes>(times),
+                                points_in<Axes>(frequencies),
+                                signals_in<T>(output),
+                                batches(),
+                                options};
     if (may_be_dft && options.method == fourier_method::fastest) snap_to_dft(sum);
     if (Axes == 1 && !sum.dft[0].suits_fft(sum.frequencies.count)) sum.dft = {};
     return sum;

@@ -40,13 +40,17 @@ fourier_shapes::fourier_shapes(const call& given)
   }
   const std::vector<index_t>& shape = values_.shape;
   const std::size_t of_signal =
-      times_.given ? 1 : greater<std::size_t>((times_.even.empty() ? frequencies_ : times_).even.size(), 1);
+      times_.given
+          ? 1
+          : greater<std::size_t>((times_.even.empty() ? frequencies_ : times_).even.size(), 1);
   if (shape.size() < of_signal)
-    refuse("fourier: values must have ", of_signal > 1 ? "an axis for each of the times'" : "an axis",
-           ", but has the shape ", shape_text(shape));
+    refuse("fourier: values must have ",
+           of_signal > 1 ? "an axis for each of the times'" : "an axis", ", but has the shape ",
+           shape_text(shape));
   batches_.assign(shape.begin(), shape.end() - static_cast<index_t>(of_signal));
   if (size_of_shape(batches_) > highest<int>())
-    refuse("fourier: there are ", size_of_shape(batches_), " signals, but the limit is ", highest<int>());
+    refuse("fourier: there are ", size_of_shape(batches_), " signals, but the limit is ",
+           highest<int>());
   const std::vector<index_t> counts(shape.begin() + std::ssize(batches_), shape.end());
 
   const bool has_times = times_.given || !times_.even.empty();
@@ -54,7 +58,8 @@ fourier_shapes::fourier_shapes(const call& given)
   for (const index_t count : counts) {
     if (!has_times) times_.even.push_back(even(0, 1, count));
     if (!has_frequencies)
-      frequencies_.even.push_back(even(0, 1 / static_cast<double>(greater<index_t>(count, 1)), count));
+      frequencies_.even.push_back(
+          even(0, 1 / static_cast<double>(greater<index_t>(count, 1)), count));
   }
   axes_ = count_axes();
   read_points(times_);
@@ -97,8 +102,8 @@ int fourier_shapes::count_axes() const {
   if (!fits(times_, 1, false)) return axes;
   if (!fits(frequencies_, axes, true)) return 1;
   if (fits(frequencies_, 1, false))
-    refuse("fourier: times of the shape ", shape_text(times_.given->shape),
-           " may be points with ", axes, " axes, or each signal's own times. For the first, give it ",
+    refuse("fourier: times of the shape ", shape_text(times_.given->shape), " may be points with ",
+           axes, " axes, or each signal's own times. For the first, give it ",
            "a leading axis of 1; for the second, a last axis of 1");
   return axes;
 }
@@ -108,10 +113,12 @@ void fourier_shapes::read_points(side& own) const {
   own.has_vectors = true;
   if (fits(own, axes_, true)) return;
   const std::string count = &own == &times_ ? std::to_string(values_.shape.back()) : "count";
-  refuse("fourier: ", own.name, " has the shape ", shape_text(own.given->shape), ", but must have (", count,
-         axes_ > 1 ? ", " + std::to_string(axes_) + ")" : ",)",
+  refuse("fourier: ", own.name, " has the shape ", shape_text(own.given->shape),
+         ", but must have (", count, axes_ > 1 ? ", " + std::to_string(axes_) + ")" : ",)",
          has_batches() ? ", after any of the signals' leading axes " + shape_text(batches_) : "",
-         axes_ > 1 ? "" : ". For two or three axes, times and frequencies must each be as many even axes, or points of that length");
+         axes_ > 1 ? ""
+                   : ". For two or three axes, times and frequencies must each be as many even "
+                     "axes, or points of that length");
 }
 
 fourier_side fourier_shapes::settled(const side& own, const copier& dense) const {
@@ -133,7 +140,11 @@ fourier_call fourier_shapes::sum(const copier& dense) const {
   if (has_batches()) batches = size_of_shape(batches_);
   named_array values = in_shape(values_, batches, {size_of_shape(times_.counts())}, dense);
   if (times.even.size() > 1) values = in_shape(values, batches, times.shape(), dense);
-  return {values, std::move(times), settled(frequencies_, dense), values, axes_,
+  return {values,
+          std::move(times),
+          settled(frequencies_, dense),
+          values,
+          axes_,
           fourier_options_of(given_.options)};
 }
 
@@ -154,11 +165,13 @@ output_form fourier_shapes::form() const {
 }
 
 description fourier_shapes::describe() const {
-  description found{std::vector<description::input>(given_.arrays.size(), {.is_used = true}), {form()}};
+  description found{std::vector<description::input>(given_.arrays.size(), {.is_used = true}),
+                    {form()}};
   found.inputs[values_.slot].batch_axes = static_cast<int>(batches_.size());
   for (const side* own : {&times_, &frequencies_}) {
     if (!own->given) continue;
-    found.inputs[own->given->slot].batch_axes = static_cast<int>(own->given->shape.size() - own->point_axes());
+    found.inputs[own->given->slot].batch_axes =
+        static_cast<int>(own->given->shape.size() - own->point_axes());
     found.inputs[own->given->slot].fixed_axes = own->has_vectors ? 1 : 0;
   }
   std::vector<extent_origin>& origins = found.outputs[0].origins;

@@ -5,12 +5,13 @@ namespace {
 
 /// The cell of a window along one axis.
 struct cell_along {
-  id k;        // as the formulas see it
-  id bin;      // in the mesh
+  id k;    // as the formulas see it
+  id bin;  // in the mesh
   id is_there;
 };
 
-/// `step` counts the window's cells from 0, of which a mesh that is not periodic has `bins` at most.
+/// `step` counts the window's cells from 0, of which a mesh that is not periodic has `bins` at
+/// most.
 cell_along find_cell(builder& build, id start, id step, index_t width, index_t bins,
                      bool is_periodic) {
   const id count = build.count(bins);
@@ -27,7 +28,8 @@ cell_along find_cell(builder& build, id start, id step, index_t width, index_t b
   }
   const id first = build.formula("min(start, bins)", {start, count});
   const id k = build.formula("max(first, 0) + step", {first, step});
-  const id end = build.formula("min(first + width, bins)", {first, build.count(lesser<index_t>(width, 1L << 62)), count});
+  const id end = build.formula("min(first + width, bins)",
+                               {first, build.count(lesser<index_t>(width, 1L << 62)), count});
   return {k, k, build.nodes.both(has_start, build.formula("k < end", {k, end}))};
 }
 
@@ -58,7 +60,8 @@ id add_steps(typed_formulas& typed, index_t cells) {
 value cell_of_mesh(builder& build, int axes, bool is_periodic) {
   values along;
   for (int axis = 0; axis < axes; ++axis)
-    along.push_back({.at = build.nodes.index(source_of_cell + axis), .most = is_periodic ? 0x1p62 : 0x1p40});
+    along.push_back(
+        {.at = build.nodes.index(source_of_cell + axis), .most = is_periodic ? 0x1p62 : 0x1p40});
   return axes == 1 ? along[0] : build.pack(along);
 }
 
@@ -81,10 +84,12 @@ void lower_mesh(typed_formulas& typed, std::span<const index_t> widths, bool is_
       const id step = build.formula("place // pitch % steps",
                                     {place, build.count(greater<index_t>(pitches[axis], 1)),
                                      build.count(greater<index_t>(steps[axis], 1))});
-      const cell_along own = find_cell(build, start, step, widths[axis], greater<index_t>(bins[axis], 1), is_periodic);
+      const cell_along own =
+          find_cell(build, start, step, widths[axis], greater<index_t>(bins[axis], 1), is_periodic);
       cells[nodes.index(source_of_cell + axis)] = own.k;
-      flat = axis == 0 ? own.bin
-                       : build.formula("flat * bins + bin", {flat, build.count(bins[axis]), own.bin});
+      flat = axis == 0
+                 ? own.bin
+                 : build.formula("flat * bins + bin", {flat, build.count(bins[axis]), own.bin});
       is_there = nodes.both(is_there, own.is_there);
     }
     if (is_there != no_node) flat = build.formula("where(is_there, flat, -1)", {is_there, flat});

@@ -52,7 +52,8 @@ void read(words given, option_forms::bin_axes& axes) {
 }
 void read(words given, option_forms::axis& axes) {
   for (; !given.empty(); given = given.subspan(3))
-    axes.push_back(even(real_in(given[0]), real_in(given[1]), number_in<index_t>(given[2]).value()));
+    axes.push_back(
+        even(real_in(given[0]), real_in(given[1]), number_in<index_t>(given[2]).value()));
 }
 /// The mode, whether it has the results, the count of inputs, the inputs and the outputs.
 void read(words given, derivative& step) {

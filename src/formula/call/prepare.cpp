@@ -268,8 +268,8 @@ class preparer : type_checker {
              widths_.size());
     for (int axis = 0; axis < axes; ++axis) {
       check_extent("width", widths_[axis]);
-      typed_.rows.shape.push_back(
-          count_of_bins(options_.bins.empty() ? std::nullopt : std::optional(options_.bins[axis]), 0));
+      typed_.rows.shape.push_back(count_of_bins(
+          options_.bins.empty() ? std::nullopt : std::optional(options_.bins[axis]), 0));
       typed_.rows.origins.emplace_back();
     }
     job_.width = widths_[0];
@@ -339,7 +339,8 @@ class preparer : type_checker {
   value read_start(const text& formula, index_t axes) {
     const typed_formula start = read(formula);
     if (start.is_complex || start.axes != std::vector{axes})
-      formula.fail(0, "it must be a vector of " + std::to_string(axes) + " reals, since bins has so many axes");
+      formula.fail(0, "it must be a vector of " + std::to_string(axes) +
+                          " reals, since bins has so many axes");
     return start;
   }
 

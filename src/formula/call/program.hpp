@@ -93,8 +93,8 @@ struct typed_formulas {
   std::optional<named_array> list = {};  // the j of `pairs`
   std::vector<fault_check> checks = {};  // beside those of `faults`
 
-  /// Replaces nodes throughout. `replacements(build)` adds the new ones to the job's graph, and says
-  /// which each stands for.
+  /// Replaces nodes throughout. `replacements(build)` adds the new ones to the job's graph, and
+  /// says which each stands for.
   void substitute(const std::function<std::map<id, id>(builder&)>& replacements);
 };
 program assembled(typed_formulas typed, const call& given, std::span<const array> outputs,

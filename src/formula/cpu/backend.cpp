@@ -111,8 +111,9 @@ class on_cpu final : public backend {
     sum.for_each_input([&](const named_array& items, type) { check_readable(items, how); });
     check_readable(sum.output, how);
     if (sum.output.size() == 0) return {.executor = "cpu"};
-    plan chosen = with_threads(
-        how, [&](int threads) { return fourier_on_cpu(sum, how.scratch.has_value(), {threads, how.dry}, how.from); });
+    plan chosen = with_threads(how, [&](int threads) {
+      return fourier_on_cpu(sum, how.scratch.has_value(), {threads, how.dry}, how.from);
+    });
     // An FFT's library takes about this for itself: a table of factors, and room to work.
     if (how.scratch && sum.is_fft())
       chosen.scratch_bytes += 2 * sum.values.size() * sum.output.bytes();

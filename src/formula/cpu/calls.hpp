@@ -22,7 +22,8 @@ plan tabulate_on_cpu(const typed_call& job, const lane_order& way, const cpu_opt
 plan pairs_on_cpu(const typed_call& job, const execution_plan& chosen, const cpu_options& options);
 plan scatter_on_cpu(const typed_call& job, const execution_plan& chosen,
                     const cpu_options& options);
-plan fourier_on_cpu(fourier_call& sum, bool is_piece, const cpu_options& options, const caller* from);
+plan fourier_on_cpu(fourier_call& sum, bool is_piece, const cpu_options& options,
+                    const caller* from);
 
 // For a call in pieces: the sizes of a row's states, and a step on every row's totals.
 state_sizes reduction_sizes(const typed_call& job);

@@ -12,7 +12,8 @@ template <real T, int Axes>
 plan run_without_window(plain_launcher& launcher, const fourier_arrays<T, Axes>& sum) {
   if constexpr (Axes == 1) {
     if (sum.batches == 1)
-      return with_job(sum, [&](const auto& job) { return detail::run_without_window(launcher, job); });
+      return with_job(sum,
+                      [&](const auto& job) { return detail::run_without_window(launcher, job); });
   }
   return as_direct_sum(run_on_gpu(launcher, as_pairs<true>(sum)));
 }
@@ -36,7 +37,8 @@ plan launch(const fourier_call& sum, const launch_options& options) {
   const plain_kernels kernels{sum.batches() > 1, options.dry ? nullptr : &compiling};
   plain_launcher launcher(options.stream, options.scratch, options.dry, kernels, sum.batches());
   launcher.limit_partials(options.most_partial_bytes);
-  return sum.with_arrays([&](const auto& arrays) { return run_arrays(launcher, arrays, sum.needs_grid); });
+  return sum.with_arrays(
+      [&](const auto& arrays) { return run_arrays(launcher, arrays, sum.needs_grid); });
 }
 
 }  // namespace tilefold::detail::engine

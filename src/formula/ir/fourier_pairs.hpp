@@ -26,7 +26,8 @@ struct own_batch {
     return items.at(batch(), k);
   }
   template <class Result>
-  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE friend void store(const own_batch& to, index_t k, const Result& result) {
+  TILEFOLD_HOST_DEVICE TILEFOLD_INLINE friend void store(const own_batch& to, index_t k,
+                                                         const Result& result) {
     to.items.put(batch(), k, result);
   }
   template <class Visitor>

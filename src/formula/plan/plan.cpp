@@ -112,10 +112,12 @@ double share_of_piece(const fourier_call& sum, bool on_gpu) {
   const bool has_even_side = !sum.times.given || !sum.frequencies.given;
   if (sum.is_fft() || (has_even_side && may_take_grid(sum, on_gpu))) return 0;
   const auto row_length = [](const fourier_side& side) {
-    return static_cast<double>(side.count()) / static_cast<double>(greater<index_t>(side.rows(), 1));
+    return static_cast<double>(side.count()) /
+           static_cast<double>(greater<index_t>(side.rows(), 1));
   };
   return row_length(sum.times) * row_length(sum.frequencies) *
-         (on_gpu ? (sum.is_single() ? 32 : 32 * float64_cost) / gpu_piece_cost : 1 / cpu_piece_terms);
+         (on_gpu ? (sum.is_single() ? 32 : 32 * float64_cost) / gpu_piece_cost
+                 : 1 / cpu_piece_terms);
 }
 
 }  // namespace tilefold::detail::engine

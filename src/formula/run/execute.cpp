@@ -123,7 +123,8 @@ plan execute(fourier_call& sum, const backend* device, const formula::executor& 
   const bool is_long =
       from != nullptr && items * share_of_piece(sum, device->is_gpu()) > from->patience;
   const bool in_pieces = sum.output.size() > 0 && (on.memory || copied.needs_pieces() || is_long);
-  if (in_pieces && !on.memory && copied.fits() && !sum.is_fft() && may_take_grid(sum, device->is_gpu())) {
+  if (in_pieces && !on.memory && copied.fits() && !sum.is_fft() &&
+      may_take_grid(sum, device->is_gpu())) {
     // Each piece would have a grid of its own, so the call runs whole if one grid serves.
     fourier_call own = sum;  // which comes to point to its copies
     own.needs_grid = true;

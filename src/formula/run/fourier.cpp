@@ -64,7 +64,8 @@ plan across_ranks(const formula::executor& on, const call& given, const formula:
   }
   const fourier_shapes shapes(all);
   if (shapes.has_batches())
-    refuse("fourier: a batch of signals cannot be split. Have each rank call it on its own signals");
+    refuse(
+        "fourier: a batch of signals cannot be split. Have each rank call it on its own signals");
   dense_copies dense(on);
   fourier_call sum = shapes.sum(std::ref(dense));
   const region whole{{{0, sum.frequencies.rows()}, {0, sum.times.rows()}, {0, 1}}};

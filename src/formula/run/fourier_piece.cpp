@@ -38,7 +38,8 @@ class splittable_fourier final : public splittable {
     if (carried) output.move_to(carried->states, {});
     part.output = output.batched();
     part.values = next++->batched();
-    for (const auto& [side, dimension] : {std::pair(&part.times, index_j), {&part.frequencies, index_i}}) {
+    for (const auto& [side, dimension] :
+         {std::pair(&part.times, index_j), {&part.frequencies, index_i}}) {
       if (side->given) {
         side->given = next++->batched();
       } else {
