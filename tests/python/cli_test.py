@@ -115,7 +115,7 @@ def test_fourier(table, flags, times, frequencies):
 def test_fourier_with_two_axes(table, printed):
     line = "fourier atoms.csv:charge --times atoms.csv:x,y --frequencies -1:1:1 --frequencies 0:3:1"
     header, spectrum = table(f"{line} --plot image.png")
-    assert header[:2] == ["frequency_0", "frequency_1"]
+    assert header.startswith("frequency_0,frequency_1,")
     sums = np.exp(-2j * np.pi * spectrum[:, :2] @ POINTS[:, :2].T) @ CHARGES
     assert spectrum[:, :2].tolist() == [[a, b] for a in (-1, 0) for b in (0, 1, 2)]
     np.testing.assert_allclose(spectrum[:, 2] + 1j * spectrum[:, 3], sums, atol=1e-12)

@@ -33,7 +33,7 @@ ENDLESS = {
     "scatter": lambda **on: tf.scatter(
         "sin(k * x[j])", {"x": X}, start="0", width=10**6, bins=10**6, **on
     ),
-    "fourier": lambda **on: tf.fourier(X, times=X, frequencies=X, **on),
+    "fourier": lambda **on: tf.fourier(X, times=1e12 * X, frequencies=X, **on),
 }
 
 
