@@ -111,7 +111,9 @@ auto fourier_sum(const Executor& executor, Values&& values, Times&& times,
                  Frequencies&& frequencies, Output&& output, const fourier_options& options = {}) {
   detail::check_executor<Executor, Values, Times, Frequencies, Output>();
   const detail::default_float_mode mode;
-  return detail::run_fourier(executor, detail::fourier_job_for(values, times, frequencies, std::forward<Output>(output), options));
+  return detail::run_fourier(
+      executor,
+      detail::fourier_job_for(values, times, frequencies, std::forward<Output>(output), options));
 }
 
 /// The DFT of n values: the times are 0 to n - 1, and frequency k is k / n. `output` holds all n

@@ -90,6 +90,6 @@ def fourier(
             if not all(isinstance(axis, even) for axis in axes):
                 raise TypeError(f"{name} must be one array of points, or have only even axes")
             arguments[name] = _options.EvenAxes(
-                x for axis in axes for x in (axis.start, axis.step, axis.count)
+                [x for axis in axes for x in (axis.start, axis.step, axis.count)]
             )
     return run("fourier", arguments)[0]

@@ -101,7 +101,7 @@ class FourierSum:
                     terms += [moved * offsets, moved * origin]
             else:
                 sums = self.run(self.job, self.arrays)[0] if sums is None else sums
-                for axis, (offsets, origin) in enumerate(self._coordinates(times)):
+                for axis, (offsets, origin) in enumerate(self._coordinates(times, values)):
                     terms.append(change[..., axis] * self.over(values * offsets, times, side))
                     terms.append(change[..., axis] * origin * sums)
         turned = -2j * math.pi * sum(terms[1:], terms[0])
@@ -130,7 +130,7 @@ class FourierSum:
         shared = (own * sums).imag
         parts = [
             (own * self.over(other * offsets, across, side)).imag + shared * origin
-            for offsets, origin in self._coordinates(across)
+            for offsets, origin in self._coordinates(across, other)
         ]
         gradient = 2 * math.pi * self.tracer.library.stack(parts, -1)
         for axis in range(self.depth):
@@ -139,8 +139,10 @@ class FourierSum:
         given = self.arrays[side.place]
         return self._cast(gradient.reshape(given.shape), dtype_name(given.dtype))
 
-    def _coordinates(self, side: _Side) -> list[tuple[Array, Array | float]]:
-        """For each axis, the points' offsets from an origin, and that origin."""
+    def _coordinates(
+        self, side: _Side, weights: Array | None = None
+    ) -> list[tuple[Array, Array | float]]:
+        """For each axis, the points' offsets from an origin, and that origin. It lies amid any `weights`."""
         if side.points is None:
             found: list[tuple[Array, Array | float]] = []
             for axis in range(side.rank()):
@@ -153,8 +155,16 @@ class FourierSum:
         points = side.points
         if "float" not in dtype_name(points.dtype):
             points = self._cast(points, "int64")
-        origin = points[..., :1, :].sum(-2, keepdims=True)  # which is 0 if there are none
-        offsets, origin = (self._cast(x, self.real_type) for x in (points - origin, origin))
+        first = points[..., :1, :].sum(-2, keepdims=True)  # which is 0 if there are none
+        offsets, origin = self._cast(points - first, "float64"), self._cast(first, "float64")
+        if weights is not None:
+            sizes = self._cast(abs(self.kind.detached(weights)), "float64")[..., None]
+            total = sizes.sum(-2, keepdims=True)
+            shift = (sizes * self.kind.detached(offsets)).sum(-2, keepdims=True) / (
+                total + (total == 0)
+            )
+            offsets, origin = offsets - shift, origin + shift
+        offsets, origin = (self._cast(x, self.real_type) for x in (offsets, origin))
         return [(offsets[..., axis], origin[..., axis]) for axis in range(points.shape[-1])]
 
     def _cast(self, array: Array, dtype: str) -> Array:

@@ -273,5 +273,7 @@ _WORDS: dict[str, Callable[[str, Any], Iterable[str]]] = {
     "ends": _ends,
     "batches": _batches,
     "bin_axes": _bin_axes,
-    "axis": lambda name, value: [repr(real(name, x)) for x in value],
+    "axis": lambda name, value: [
+        repr((integer if k % 3 == 2 else real)(name, x)) for k, x in enumerate(value)
+    ],
 }

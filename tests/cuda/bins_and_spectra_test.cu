@@ -48,8 +48,9 @@ TEST_F(Cuda, NonUniformFftsCanBeCaptured) {
   const auto frequencies = random_array<double>(count, 2);
   auto times = random_array<double>(count, 3);
   array<complex_float> sums(count), expected(count);
-  const captured graph(
-      own.stream, [&] { tf::fourier_sum(tf::gpu{own.stream}, values, times, frequencies, sums); });
+  const captured graph(own.stream, [&] {
+    tf::fourier_sum(tf::gpu{own.stream}, values, times, frequencies, sums, {.tol = 1e-3});
+  });
   for (const double stretch : {100, 10000000}) {
     for (double& time : times) time *= stretch;
     graph.replay();

@@ -84,6 +84,19 @@ def test_a_periodograms_slope_at_julian_dates_keeps_a_loose_tolerance():
     assert (slope(tol=1e-4, method="nufft") - exact).norm() < 1e-3 * exact.norm()
 
 
+def test_a_far_sample_of_no_weight_leaves_a_float32_gradient_accurate():
+    random = np.random.default_rng(4)
+    times, values, start = random.random(500), random.normal(size=500), random.random(20)
+    times[0], values[0] = 2460000, 0
+
+    def slope(dtype):
+        frequencies = torch.tensor(start, requires_grad=True)
+        sums = tf.fourier(torch.tensor(values, dtype=dtype), times=times, frequencies=frequencies)
+        return torch.autograd.grad(sums.abs().sum(), frequencies)[0]
+
+    assert (slope(torch.float32) - slope(torch.float64)).norm() < 1e-5 * slope(torch.float64).norm()
+
+
 def test_jax_runs_a_traced_sum_through_a_grid():
     random = np.random.default_rng(3)
     values, times = random.normal(size=5000).astype("float32"), random.random(5000)

@@ -121,6 +121,25 @@ def test_a_tone_outside_the_frequencies_keeps_the_tolerance(device, random):
         assert error(tf.fourier(values, **arguments, tol=tol, method="nufft"), exact) < tol
 
 
+@pytest.mark.parametrize("tol", [1e-2, 1e-3, 1e-4, 1e-6, 1e-9])
+def test_points_on_a_lattice_keep_the_tolerance(device, tol):
+    corner = np.zeros((8, 8, 8))
+    corner[0, 0, 0] = 1
+    both = dict(times=(tf.even(0, 1, 8),) * 3, frequencies=np.zeros((50, 3)))
+    assert (
+        error(tf.fourier(corner, **both, tol=tol, method="nufft", device=device), np.ones(50)) < tol
+    )
+
+
+def test_a_large_budget_leaves_a_grid_whole(device, random):
+    both = dict(
+        times=random.random(50_000), frequencies=1000 * random.random(50_000), device=device
+    )
+    values = noise(random, 50_000)
+    assert "1 piece " in tf.explain(tf.fourier, values, **both, memory="8GB")
+    assert error(tf.fourier(values, **both, memory="8GB"), tf.fourier(values, **both)) < 1e-14
+
+
 def test_nanoseconds_lose_nothing(device, random):
     times = 1_700_000_000_000_000_001 + random.integers(0, 10**6, 200)
     values, step = noise(random, 200), 2.0**-20

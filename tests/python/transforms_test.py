@@ -130,6 +130,20 @@ def test_a_compiled_call_follows_its_options(torch, tensors):
         assert torch.equal(compiled(x.detach(), h), call(x.detach(), h))
 
 
+@pytest.mark.parametrize("is_one_operator", [False, True])
+def test_a_compiled_fourier_sum_keeps_its_even_axes(is_one_operator):
+    program = f"""
+import torch, tilefold as tf
+{"import tilefold.torch" if is_one_operator else ""}
+call = lambda v, f: tf.fourier(v, times=tf.even(0, 0.3, len(v)), frequencies=f)
+compiled = torch.compile(call, backend="eager", fullgraph={is_one_operator})
+for n in (6, 7):
+    v, f = torch.rand(n), torch.rand(3)
+    assert torch.equal(compiled(v, f), call(v, f))
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=300)
+
+
 def test_make_fx_records_a_call(torch, tensors):
     from torch.fx.experimental.proxy_tensor import make_fx
 

@@ -68,6 +68,7 @@ struct fourier_arrays {
   /// Where both sides are uneven: for each axis, the span of the times by that of the frequencies.
   /// The first is negative while nobody has looked.
   vec<double, Axes> cycles = {-1};
+  double most_cells = 0x1p50;  // of one signal's grid
 
   bool has_even_side() const { return times.is_even || frequencies.is_even; }
   bool has_known_grid() const { return has_even_side() || cycles[0] >= 0; }

@@ -87,7 +87,8 @@ struct fourier_job : reduction<sink<Out>, fourier_term<Out>, sum<Out>> {
   static constexpr int axes = components_of<element_of<Times>>;
   static constexpr bool even_times = same<Times, even_axis>;
   static constexpr bool even_frequencies = same<Frequencies, even_axis>;
-  static constexpr bool has_even_side = one_of<even_axis, Times, Frequencies> || one_of<even_points<axes>, Times, Frequencies>;
+  static constexpr bool has_even_side =
+      one_of<even_axis, Times, Frequencies> || one_of<even_points<axes>, Times, Frequencies>;
   static constexpr bool stores_axes = same<Times, stored_axis> && same<Frequencies, stored_axis>;
   Values values;
   Times times;

@@ -1,6 +1,7 @@
 // The FFTs of grids on the CPU, from a library's FFTs of their lines.
 #pragma once
 
+#include <cmath>
 #include <functional>
 
 #include "../core/nufft_steps.hpp"

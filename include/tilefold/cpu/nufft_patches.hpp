@@ -49,19 +49,13 @@ class patch_worker {
         terms[2 * m + 1] = taps[Axes - 1][m] * value[1];
       });
       const Row row(terms);
-      for_each_row(taps, &patch[points.in_patch.read(k)][0], [&](T* cells, T weight) {
-        Row sums(cells);
-        sums.add(weight, row);
-        sums.store(cells);
-      });
+      add_window<0>(taps, &patch[points.in_patch.read(k)][0], 1, row, pitches());
     });
   }
 
   void interpolate(const block& points, int count, numbers& results, complex<T>* patch) const {
     for_each_point(points, count, [&]<class Row, int Taps>(int k, const taps_of<Taps>& taps) {
-      Row row;
-      for_each_row(taps, &patch[points.in_patch.read(k)][0],
-                   [&](const T* cells, T weight) { row.add(weight, Row(cells)); });
+      const Row row = read_window<0, Row>(taps, &patch[points.in_patch.read(k)][0], pitches());
       alignas(64) T sums[2 * Taps];
       alignas(64) T doubled[2 * Taps];
       row.store(sums);
@@ -120,21 +114,37 @@ class patch_worker {
     each_axis([&](int k, int m) { found[k / Axes][k % Axes][m] = sums[k][m]; });
   }
 
-  /// Calls `f(cells, weight)` for each row of a window that starts at `corner`.
-  template <class Taps, class F>
-  void for_each_row(const Taps& taps, T* corner, const F& f) const {
-    const int width = tiling_.width;
-    const index_t pitch = 2 * tiling_.extents[Axes - 1];
-    if constexpr (Axes == 1) {
-      f(corner, T{1});
-    } else if constexpr (Axes == 2) {
-      for (int y = 0; y < width; ++y) f(corner + y * pitch, taps[0][y]);
+  /// In scalars, from one cell to the next along each axis.
+  vec<index_t, Axes> pitches() const {
+    vec<index_t, Axes> all = filled<vec<index_t, Axes>>(2);
+    for (int a = Axes - 1; a > 0; --a) all[a - 1] = all[a] * tiling_.extents[a];
+    return all;
+  }
+
+  template <int Axis, class Taps, class Row>
+  void add_window(const Taps& taps, T* corner, T weight, const Row& row,
+                  const vec<index_t, Axes>& pitch) const {
+    if constexpr (Axis == Axes - 1) {
+      Row sums(corner);
+      sums.add(weight, row);
+      sums.store(corner);
     } else {
-      const index_t plane = pitch * tiling_.extents[1];
-      for (int z = 0; z < width; ++z, corner += plane) {
-        const T weight = taps[0][z];
-        for (int y = 0; y < width; ++y) f(corner + y * pitch, weight * taps[1][y]);
-      }
+      for (int m = 0, width = tiling_.width; m < width; ++m)
+        add_window<Axis + 1>(taps, corner + m * pitch[Axis], weight * taps[Axis][m], row, pitch);
+    }
+  }
+
+  /// The sum of a window's rows. Each plane has its own, so that its adds need not wait for the
+  /// last.
+  template <int Axis, class Row, class Taps>
+  Row read_window(const Taps& taps, const T* corner, const vec<index_t, Axes>& pitch) const {
+    if constexpr (Axis == Axes - 1) {
+      return Row(corner);
+    } else {
+      Row sums;
+      for (int m = 0; m < tiling_.width; ++m)
+        sums.add(taps[Axis][m], read_window<Axis + 1, Row>(taps, corner + m * pitch[Axis], pitch));
+      return sums;
     }
   }
 

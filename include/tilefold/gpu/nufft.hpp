@@ -17,9 +17,26 @@ both_boxes<Axes> find_boxes(Launcher& launcher, const fourier_arrays<T, Axes>& s
   return {around(sum.times), around(sum.frequencies)};
 }
 
+template <real T, class Launcher, int Axes>
+auto fft_plan_for(const Launcher& launcher, const grid_plan<Axes>& chosen, index_t batches) {
+  fft_shape shape{.axes = Axes, .batches = batches};
+  for (int a = 0; a < Axes; ++a) shape.lengths[a] = chosen.lengths[a];
+  return fft_plan_for<complex<T>>(launcher, shape);
+}
+
+/// A graph can wait neither for spans nor for a test of its results, and so has no tolerance.
+template <real T, int Axes>
+fourier_arrays<T, Axes> as_captured(fourier_arrays<T, Axes> sum) {
+  sum.options.tol = 0;
+  return sum;
+}
+
 /// Waits for the stream, and gives `fourier_arrays::cycles`.
 template <class Launcher, real T, int Axes>
 vec<double, Axes> read_cycles(Launcher& launcher, const fourier_arrays<T, Axes>& sum) {
+  // This call may be the warm-up of a graph, which can make no plan of its own.
+  if (const auto guess = grid_planner(as_captured(sum), gpu_fourier_costs<T>).plans().first)
+    fft_plan_for<T>(launcher, *guess, sum.batches);
   const both_boxes<Axes> boxes = find_boxes(launcher, sum);
   batch_ptr<vec<double, Axes>> most;
   launcher.without_batches(
@@ -144,9 +161,7 @@ class grid_sequence {
 
   void transform() {
     const scratch_scope scope(launcher_.arena());
-    fft_shape shape{.axes = Axes, .batches = sum_.batches};
-    for (int a = 0; a < Axes; ++a) shape.lengths[a] = chosen_.lengths[a];
-    const auto fft = fft_plan_for<complex<T>>(launcher_, shape);
+    const auto fft = fft_plan_for<T>(launcher_, chosen_, sum_.batches);
     void* const work = launcher_.arena().take(fft->work_bytes(), 1).first();
     if (!launcher_.dry()) fft->run(launcher_, grids_.first, grids_.first, work);
   }
@@ -261,6 +276,8 @@ class grid_sequence {
 /// `direct()` runs the sum where no grid does.
 template <class Launcher, real T, int Axes, class Direct>
 plan run_on_grid(Launcher& launcher, const fourier_arrays<T, Axes>& sum, const Direct& direct) {
+  if (sum.options.tol > 0 && is_capturing(launcher.stream()))
+    return run_on_grid(launcher, as_captured(sum), direct);
   const auto [chosen, strict] = grid_planner(sum, gpu_fourier_costs<T>).plans();
   if (!chosen) {
     plan made = direct();
@@ -268,9 +285,7 @@ plan run_on_grid(Launcher& launcher, const fourier_arrays<T, Axes>& sum, const D
     return made;
   }
   if (chosen->window.width == 0) return grid_sequence(launcher, sum, *chosen).run_dft();
-  // A graph cannot wait for the test, and so does without the tolerance.
-  if (!strict || is_capturing(launcher.stream()))
-    return grid_sequence(launcher, sum, strict.value_or(*chosen)).run(direct);
+  if (!strict) return grid_sequence(launcher, sum, *chosen).run(direct);
   unsigned* has_cancelled = nullptr;
   launcher.without_batches([&] { has_cancelled = take_zeros<unsigned>(launcher, 1).first(); });
   const plan made = grid_sequence(launcher, sum, *chosen).run(direct, has_cancelled);

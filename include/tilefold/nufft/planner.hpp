@@ -110,7 +110,7 @@ class grid_planner {
 
   bool could_pay() const {
     return sum_.options.method != fourier_method::direct && samples_ * results_ > 0 &&
-           direct_time() > costs_.call;
+           sum_.most_cells > 0 && direct_time() > costs_.call;
   }
 
   /// Whether `plans` may give one, once the spans are known.
@@ -209,7 +209,7 @@ class grid_planner {
           static_cast<int>(smooth_length(greater<index_t>(std::ceil(least), width)));
       cells *= chosen.lengths[a];
     }
-    if (cells > 0x1p50) return {};
+    if (cells > sum_.most_cells) return {};
     chosen.cells = static_cast<index_t>(cells);
     const double points = sum_.times.is_even         ? results_
                           : sum_.frequencies.is_even ? samples_
@@ -245,10 +245,12 @@ class grid_planner {
     double modes = 1;
     for (int a = 0; a < Axes; ++a) modes *= modes_along(a, cycles);
     const double rounding = 2 * epsilon * over_axes(window.largest_correction);
-    const double of_reading = std::sqrt(Axes) * window.worst + rounding;
+    // At points on a lattice the axes' errors add up, and each may be its worst offset's.
+    const double of_reading = 1.5 * Axes * window.worst + rounding;
     if (sum_.times.is_even) return of_reading;
-    const double of_spreading = std::sqrt(Axes * window.mean * window.mean +
-                                          samples_ / modes * window.worst * window.worst);
+    const double of_modes = 1.5 * Axes * window.mean;
+    const double of_spreading =
+        std::sqrt(of_modes * of_modes + samples_ / modes * window.worst * window.worst);
     return of_spreading +
            (sum_.frequencies.is_even ? rounding : of_reading * over_axes(window.noise_gain));
   }

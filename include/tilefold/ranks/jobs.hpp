@@ -96,7 +96,8 @@ class shared_call {
     constexpr job_sizes sizes = sizes_of<Job>();
     add(JoinsRow, sizes.inner_bytes, sizes.value_bytes, sizes.state_bytes);
     if constexpr (requires { job.fold; }) all += name_of(job.fold);
-    if constexpr (requires { job.options.reverse; }) add(job.options.reverse, job.options.exclusive);
+    if constexpr (requires { job.options.reverse; })
+      add(job.options.reverse, job.options.exclusive);
     if constexpr (requires { job.output.adds; }) add(job.output.size(), job.output.adds);
     if constexpr (requires { job.rule.width; }) add(index_t{job.rule.width});
     if constexpr (requires { job.rule.low; })

@@ -34,6 +34,8 @@ struct fourier_call {
   bool may_be_dft = true;
   /// If so, and no grid serves, it gives an empty plan and no results.
   bool needs_grid = false;
+  /// For that grid and what goes with it.
+  std::optional<index_t> most_bytes = {};
 
   index_t batches() const { return values.batch ? values.batch->extent : 1; }
   bool is_single() const { return facts_of(values.dtype).computes_in == kind::float32; }
@@ -99,6 +101,10 @@ struct fourier_call {
                                 signals_in<T>(output),
                                 batches(),
                                 options};
+    if (most_bytes) {  // on either device, no cell and no point takes over 64 bytes
+      const index_t items = *most_bytes / 64 / greater<index_t>(batches(), 1);
+      sum.most_cells = static_cast<double>(items - sum.times.count - sum.frequencies.count);
+    }
     if (may_be_dft && options.method == fourier_method::fastest) snap_to_dft(sum);
     if (Axes == 1 && !sum.dft[0].suits_fft(sum.frequencies.count)) sum.dft = {};
     return sum;

@@ -44,9 +44,8 @@ fourier_shapes::fourier_shapes(const call& given)
           ? 1
           : greater<std::size_t>((times_.even.empty() ? frequencies_ : times_).even.size(), 1);
   if (shape.size() < of_signal)
-    refuse("fourier: values must have ",
-           of_signal > 1 ? "an axis for each of the times'" : "an axis", ", but has the shape ",
-           shape_text(shape));
+    refuse("fourier: values must have ", of_signal > 1 ? "an axis for each even axis" : "an axis",
+           ", but has the shape ", shape_text(shape));
   batches_.assign(shape.begin(), shape.end() - static_cast<index_t>(of_signal));
   if (size_of_shape(batches_) > highest<int>())
     refuse("fourier: there are ", size_of_shape(batches_), " signals, but the limit is ",
@@ -116,9 +115,10 @@ void fourier_shapes::read_points(side& own) const {
   refuse("fourier: ", own.name, " has the shape ", shape_text(own.given->shape),
          ", but must have (", count, axes_ > 1 ? ", " + std::to_string(axes_) + ")" : ",)",
          has_batches() ? ", after any of the signals' leading axes " + shape_text(batches_) : "",
-         axes_ > 1 ? ""
-                   : ". For two or three axes, times and frequencies must each be as many even "
-                     "axes, or points of that length");
+         axes_ > 1
+             ? ""
+             : ". For two or three axes, which is the limit, give both times and frequencies, each "
+               "as points with so many coordinates or as so many even axes");
 }
 
 fourier_side fourier_shapes::settled(const side& own, const copier& dense) const {

@@ -22,7 +22,8 @@ cell_along find_cell(builder& build, id start, id step, index_t width, index_t b
     start = build.nodes.cast(start, kind::int64);
   }
   if (is_periodic) {
-    const id sum = build.formula("start % bins + step % bins", {start, count, step});
+    const id turn = width > bins ? build.formula("step % bins", {step, count}) : step;
+    const id sum = build.formula("start % bins + turn", {start, count, turn});
     return {build.formula("start + step", {start, step}),
             build.formula("where(sum < bins, sum, sum - bins)", {sum, count}), has_start};
   }
@@ -48,7 +49,7 @@ id add_steps(typed_formulas& typed, index_t cells) {
   if (is_free) return index;
   id step = no_node;
   typed.substitute([&](builder& build) -> std::map<id, id> {
-    const id count = build.count(greater<index_t>(cells, 1));
+    const id count = build.nodes.integer(greater<index_t>(cells, 1));
     step = build.formula("i % cells", {index_i, count});
     return {{index_i, build.formula("i // cells", {index_i, count})}};
   });
@@ -82,8 +83,8 @@ void lower_mesh(typed_formulas& typed, std::span<const index_t> widths, bool is_
     for (int axis = 0; axis < std::ssize(bins); ++axis) {
       const id start = bins.size() == 1 ? job.key : nodes.component(job.key, nodes.integer(axis));
       const id step = build.formula("place // pitch % steps",
-                                    {place, build.count(greater<index_t>(pitches[axis], 1)),
-                                     build.count(greater<index_t>(steps[axis], 1))});
+                                    {place, nodes.integer(greater<index_t>(pitches[axis], 1)),
+                                     nodes.integer(greater<index_t>(steps[axis], 1))});
       const cell_along own =
           find_cell(build, start, step, widths[axis], greater<index_t>(bins[axis], 1), is_periodic);
       cells[nodes.index(source_of_cell + axis)] = own.k;

@@ -95,6 +95,12 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T unit_scale(T x) {
   return bit_cast<T>(all - clamp(bit_cast<unsigned_like<T>>(x) & all, one, all - one));
 }
 
+/// 1 for the two that would trap. A branch around each division instead would take NVRTC minutes.
+template <integer T>
+TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T safe_divisor(T y) {
+  return y == 0 || y == -1 ? 1 : y;
+}
+
 /// What is left of x after whole ys are taken towards 0. It is exact.
 template <number T>
 TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T rest_of(T x, T y) {
@@ -105,7 +111,7 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T rest_of(T x, T y) {
     return static_cast<T>(__builtin_fmod(x, y));
 #endif
   } else {
-    return y == 0 || y == -1 ? 0 : x % y;
+    return x % safe_divisor(y);
   }
 }
 template <number T>
@@ -176,7 +182,8 @@ TILEFOLD_HOST_DEVICE TILEFOLD_INLINE T floor_divide(T x, T y) {
   if constexpr (real<T>) {
     return floor_divide_by(x, y, 1 / scalar::abs(y));
   } else {
-    return y == 0 ? 0 : y == -1 ? negate(x) : x / y - (rounds_up(rest_of(x, y), y) ? 1 : 0);
+    const T whole = x / safe_divisor(y) - (rounds_up(rest_of(x, y), y) ? 1 : 0);
+    return y == 0 ? 0 : y == -1 ? negate(x) : whole;
   }
 }
 

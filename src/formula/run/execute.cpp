@@ -28,6 +28,7 @@ class traffic {
     if (may_exist_ && !device_.reaches(items)) bytes_ += items.span().second;
   }
   bool fits() const { return bytes_ <= device_.budget().value_or(0) / 4; }
+  index_t bytes() const { return bytes_; }
   bool needs_pieces() const { return bytes_ > 16 << 20; }
   plan noted_in(plan chosen) const {
     if (bytes_ > 0) chosen.memory_bytes = device_.budget().value_or(0);
@@ -123,13 +124,18 @@ plan execute(fourier_call& sum, const backend* device, const formula::executor& 
   const bool is_long =
       from != nullptr && items * share_of_piece(sum, device->is_gpu()) > from->patience;
   const bool in_pieces = sum.output.size() > 0 && (on.memory || copied.needs_pieces() || is_long);
-  if (in_pieces && !on.memory && copied.fits() && !sum.is_fft() &&
-      may_take_grid(sum, device->is_gpu())) {
-    // Each piece would have a grid of its own, so the call runs whole if one grid serves.
+  // Each piece would have a grid of its own, so the call runs whole if one grid serves. Under a
+  // budget, the pieces of a sum with an even side are as large as they can be anyway.
+  if (in_pieces && copied.fits() && !sum.is_fft() &&
+      (!on.memory || (sum.times.given && sum.frequencies.given))) {
     fourier_call own = sum;  // which comes to point to its copies
     own.needs_grid = true;
-    const plan whole = device->run(own, {on.plans_only, from});
-    if (whole.grid > 0) return reported(copied.noted_in(whole), on);
+    if (on.memory) own.most_bytes = *on.memory - copied.bytes();
+    plan whole;
+    if (may_take_grid(own, device->is_gpu()))
+      whole = copied.noted_in(device->run(own, {on.plans_only, from}));
+    whole.memory_bytes = on.memory.value_or(whole.memory_bytes);
+    if (whole.grid > 0) return reported(whole, on);
   }
   return reported(in_pieces ? run_in_pieces(*splittable_of(sum), *device, on)
                             : copied.noted_in(device->run(sum, {on.plans_only, from})),

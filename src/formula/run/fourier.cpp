@@ -7,10 +7,11 @@
 namespace tilefold::detail::engine {
 namespace {
 
-/// Copies of the arrays whose axes no stride can join. Each lies where its array does.
+/// Copies of the arrays whose axes no stride can join. Each lies where its array does, and is taken
+/// from any budget.
 class dense_copies {
  public:
-  explicit dense_copies(const formula::executor& on) : on_(on) {}
+  explicit dense_copies(formula::executor& on) : on_(on) {}
 
   named_array operator()(const named_array& items) {
     const type dtype = is_real(facts_of(items.dtype).computes_in) ? widened(items.dtype)
@@ -20,14 +21,15 @@ class dense_copies {
     formula::executor home = cpu{};
     if (backend_for(on_)->reaches(items)) home.on = on_.on;
     const index_t bytes = items.size() * facts_of(dtype).bytes;
-    if (on_.memory)
-      refuse("memory= leaves no room for a copy of ", items.name, ", which must be contiguous");
+    if (on_.memory && (*on_.memory -= bytes) <= 0)
+      refuse("memory= leaves no room for a copy of ", items.name, ", whose ", bytes,
+             " bytes are neither contiguous nor the same for all signals");
     buffer& memory = held_.emplace_back(backend_for(home)->memory(false)->allocate(bytes));
     return dense_copy(home, items, dtype, memory.get());
   }
 
  private:
-  const formula::executor& on_;
+  formula::executor& on_;
   std::vector<buffer> held_;
 };
 
@@ -51,7 +53,7 @@ void check_output(const fourier_call& sum, const call& given) {
 
 /// It is checked with the shapes of all ranks together, and then takes this rank's arrays. An even
 /// axis is whole on every rank.
-plan across_ranks(const formula::executor& on, const call& given, const formula::output& to) {
+plan across_ranks(formula::executor on, const call& given, const formula::output& to) {
   shares ranks(on, 1);
   for (const std::string& name : on.split) {
     if (name != "values" && name != "times" && name != "frequencies")
@@ -102,11 +104,12 @@ plan across_ranks(const formula::executor& on, const call& given, const formula:
 plan run_fourier(const formula::executor& on, const call& given, const formula::output& to) {
   if (on.ranks) return together(*on.ranks, [&] { return across_ranks(on, given, to); });
   const fourier_shapes shapes(given);
-  dense_copies dense(on);
+  formula::executor own = on;
+  dense_copies dense(own);
   fourier_call sum = shapes.sum(std::ref(dense));
   bind_output(sum, shapes.form(), sum.frequencies, to, on.plans_only);
   if (!on.plans_only) check_output(sum, given);
-  return execute(sum, backend_for(on).get(), on);
+  return execute(sum, backend_for(own).get(), own);
 }
 
 description describe_fourier(const call& given) { return fourier_shapes(given).describe(); }
