@@ -7,7 +7,7 @@ import numba
 import numpy as np
 import torch
 from contest import contest
-from scipy import fft, signal, spatial, stats
+from scipy import fft, spatial, stats
 from scipy.spatial.distance import cdist
 
 import tilefold as tf
@@ -110,24 +110,6 @@ def nearest(components: int) -> None:
     contest(f"nearest in {components}-D, 10^4 x 10^4", ways)
 
 
-def periodogram() -> None:
-    t, y = 100 * random.random(1000), random.normal(size=1000)
-    rates, doubled = tf.even(0.1, 1e-3, 20_000), tf.even(0.2, 2e-3, 20_000)
-
-    def by_fourier_sums() -> Any:
-        window = tf.fourier(np.ones_like(t), times=t, frequencies=doubled)
-        turned = tf.fourier(y, times=t, frequencies=rates) * np.exp(-0.5j * np.angle(window))
-        return turned.real**2 / (len(t) + abs(window)) + turned.imag**2 / (len(t) - abs(window))
-
-    contest(
-        "Lomb-Scargle, float64, 1000 x 20,000",
-        {
-            "Tilefold": by_fourier_sums,
-            "SciPy lombscargle": lambda: signal.lombscargle(t, y, 2 * np.pi * np.asarray(rates)),
-        },
-    )
-
-
 def spectrum() -> None:
     x = random.standard_normal(1 << 20, np.float32)
     contest(
@@ -178,7 +160,6 @@ def main() -> None:
     density()
     nearest(3)
     nearest(64)
-    periodogram()
     spectrum()
     series()
     tiny_gradient()

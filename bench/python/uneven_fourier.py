@@ -129,5 +129,9 @@ def main() -> None:
     while rows:
         own = rows.pop(0)
         ours = functools.partial(tf.fourier, move(own.values), **own.sides(move), tol=own.tol)
-        ways = {"Tilefold": ours, "cuFINUFFT": own.planned(cufinufft.Plan, move)}
-        own.report(ways, torch.cuda.synchronize, lambda x: x.numpy(force=True))
+        peer = own.planned(cufinufft.Plan, move)
+        own.report(
+            {"Tilefold": ours, "cuFINUFFT": peer},
+            torch.cuda.synchronize,
+            lambda x: x.numpy(force=True),
+        )

@@ -53,7 +53,7 @@ def main() -> None:
     plan = functools.partial(finufft.Plan, nthreads=1)
     while rows:
         own = rows.pop(0)
-        ways = {
+        ways: dict[str, Callable[[], Any]] = {
             "Tilefold": functools.partial(tf.fourier, own.values, **own.sides(), tol=own.tol),
             "FINUFFT": own.planned(plan, np.asarray),
         }

@@ -26,7 +26,9 @@ class _Side(NamedTuple):
 class FourierSum:
     """A job with its arrays. Under vmap, those that are `mapped` have one more first axis."""
 
-    def __init__(self, run: Run, job: Job, arrays: Sequence[Array], mapped: Sequence[bool] = ()):
+    def __init__(
+        self, run: Run, job: Job, arrays: Sequence[Array], mapped: Sequence[bool] = ()
+    ) -> None:
         self.run, self.job, self.arrays, self.values = run, job, arrays, arrays[0]
         self.kind = kind_of(arrays[0])
         self.tracer = tracer_named(self.kind.tracer)
@@ -142,7 +144,7 @@ class FourierSum:
     def _coordinates(
         self, side: _Side, weights: Array | None = None
     ) -> list[tuple[Array, Array | float]]:
-        """For each axis, the points' offsets from an origin, and that origin. It lies amid any `weights`."""
+        """For each axis, the points' offsets from an origin amid any `weights`, and that origin."""
         if side.points is None:
             found: list[tuple[Array, Array | float]] = []
             for axis in range(side.rank()):
