@@ -53,6 +53,10 @@ template <class Values, class Times, class Frequencies, class Out>
 auto check_host_code(const fourier_job<Values, Times, Frequencies, Out>& job) {
   job.visit(side_check<on_host>{});
 }
+template <class Job>
+auto check_host_code(const dft_job<Job>& job) {
+  job.visit(side_check<on_host>{});
+}
 
 template <class Values, class Times, class Frequencies, class Output>
 auto fourier_job_for(Values&& values, Times&& times, Frequencies&& frequencies, Output&& output,
