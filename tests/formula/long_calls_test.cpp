@@ -102,7 +102,8 @@ TEST_F(LongCalls, FourierSumsKeepTheirFrequencies) {
        {formula::fourier_options::axis(given), {tf::even(1e6, 0.1, 1100)}}) {
     check(
         [&](const auto& where, const auto& to) {
-          formula::fourier(where, x, to, {.times = times, .frequencies = frequencies});
+          formula::fourier(where, x, to,
+                           {.times = times, .frequencies = frequencies, .method = "direct"});
         },
         1e-4);
     EXPECT_FALSE(shares.empty());
