@@ -76,7 +76,7 @@ auto fourier_job_for(Values&& values, Times&& times, Frequencies&& frequencies, 
   static_assert(
       components_of<element_of<decltype(when)>> == components_of<element_of<decltype(rates)>>,
       "tilefold: times and frequencies must have the same number of axes");
-  if (!(options.tol >= 0 && options.tol < 1))
+  if (options.tol < 0 || !(options.tol < 1))
     refuse("fourier_sum: tol must be at least 0 and below 1, but is ", options.tol);
   if (when.size() != samples.size()) {
     refuse("fourier_sum: times has ", when.size(), " elements, but values has ", samples.size());

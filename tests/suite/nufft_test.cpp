@@ -1,5 +1,7 @@
 // Fourier sums through a grid, and with several axes, against the reference.
 #include <tilefold/fourier.hpp>
+#include <tilefold/near.hpp>  // no name may clash with one of these
+#include <tilefold/scatter.hpp>
 
 #include "../harness.hpp"
 

@@ -94,7 +94,7 @@ class uneven_side {
     index_t count;
   };
 
-  placed_points<Axes> of(index_t batch) const { return {points_, batch, placed_[batch], tiling_}; }
+  points_on_grid<Axes> of(index_t batch) const { return {points_, batch, placed_[batch], tiling_}; }
 
   /// Calls `f(block, numbers, count)`. The next block's points, and their places among `beside`,
   /// are on their way meanwhile.
@@ -104,7 +104,7 @@ class uneven_side {
     for (index_t first = part.begin; first < part.end; first += block::length) {
       const int count = static_cast<int>(lesser<index_t>(part.end - first, block::length));
       staged.fill(of(own.batch), own.order + first, count);
-      for (index_t k = first + count; k < lesser(first + 2 * count, own.count); ++k) {
+      for (index_t k = first + count; k < lesser(first + count + count, own.count); ++k) {
         if (!points_.is_even) __builtin_prefetch(points_.words(own.batch, own.order[k]), 0, 2);
         __builtin_prefetch(beside.place(own.batch, own.order[k]), 0, 2);
       }

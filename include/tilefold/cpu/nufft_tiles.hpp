@@ -27,7 +27,9 @@ struct grid_tiling {
 
   /// A register holds `together` cells.
   grid_tiling(const vec<int, Axes>& given, int taps, int together)
-      : lengths(given), width(taps), padded_width(greater<int>(round_up(taps, together), 8)) {
+      : lengths(given),
+        width(taps),
+        padded_width(greater(static_cast<int>(round_up(taps, together)), 8)) {
     for (int a = 0; a < Axes; ++a) {
       tiles[a] = static_cast<int>(ceil_div(lengths[a], 1 << bits_along(a)));
       extents[a] =
@@ -67,7 +69,7 @@ struct grid_tiling {
 
 /// The points of one batch, as they meet its grid.
 template <int Axes>
-struct placed_points {
+struct points_on_grid {
   const point_set<Axes>& all;
   index_t batch;
   const placement<Axes>& placed;
@@ -84,7 +86,7 @@ struct point_block {
   tile<int, length> in_patch;
 
   /// `numbers` are those of `count` points.
-  __attribute__((noinline)) void fill(const placed_points<Axes>& from, const index_t* numbers,
+  __attribute__((noinline)) void fill(const points_on_grid<Axes>& from, const index_t* numbers,
                                       int count) {
     const point_set<Axes> all = from.all;
     if (!all.is_even && all.given.holds == stored_axis::type::float64) {
@@ -123,7 +125,7 @@ struct point_block {
 /// Fills `order` with the points' numbers, tile after tile and rising in each. Returns where each
 /// tile starts there, and the last ends.
 template <int Axes>
-std::vector<index_t> sort_into_tiles(const placed_points<Axes>& points, index_t* order,
+std::vector<index_t> sort_into_tiles(const points_on_grid<Axes>& points, index_t* order,
                                      int wanted_threads) {
   using block = point_block<Axes>;
   const index_t count = points.all.count;

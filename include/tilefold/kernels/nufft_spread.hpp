@@ -23,7 +23,7 @@ struct fixed_point_grid {
     const double bound = (*of_values)[0];
     const index_t exponent =
         lesser<index_t>(2 * 1023 + 60 - (bit_cast<index_t>(bound) >> 52), 2045);
-    return scalar::isfinite(bound) ? bit_cast<double>(exponent << 52) : bound - bound;
+    return bit_cast<double>(scalar::isfinite(bound) ? exponent << 52 : index_t{-1});
   }
   TILEFOLD_DEVICE TILEFOLD_INLINE void add(index_t cell, int part, double units) const {
     const auto word = [&](index_t k) { return reinterpret_cast<unsigned long long*>(&words[k]); };

@@ -140,7 +140,9 @@ class grid_planner {
       return best_within(tolerance, sum_.cycles, most_time,
                          greater(32 * points, 0x1p24 / batches_));
     const double spare = sum_.options.method == fourier_method::nufft ? 0x1p14 : 0x1p22;
-    for (double cells = greater(4 * points, spare / batches_); cells > 64; cells /= 2) {
+    const auto most =
+        static_cast<index_t>(clamp(spare / batches_, lesser(4 * points, 0x1p50), 0x1p50));
+    for (index_t cells = most; cells > 64; cells /= 2) {
       const double cycles = greater(std::pow(cells, 1.0 / Axes) / 4 - most_taps / 2.0, 1.0);
       if (const found_plan guess = best_within(tolerance, filled<vec<double, Axes>>(cycles),
                                                most_time / 4, highest<double>()))

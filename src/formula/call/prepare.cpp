@@ -337,7 +337,7 @@ class preparer : type_checker {
   }
 
   value read_start(const text& formula, index_t axes) {
-    const typed_formula start = read(formula);
+    typed_formula start = read(formula);
     if (start.is_complex || start.axes != std::vector{axes})
       formula.fail(0, "it must be a vector of " + std::to_string(axes) +
                           " reals, since bins has so many axes");

@@ -21,7 +21,8 @@ class dense_copies {
     formula::executor home = cpu{};
     if (backend_for(on_)->reaches(items)) home.on = on_.on;
     const index_t bytes = items.size() * facts_of(dtype).bytes;
-    if (on_.memory && (*on_.memory -= bytes) <= 0)
+    if (on_.memory) *on_.memory -= bytes;
+    if (on_.memory && *on_.memory <= 0)
       refuse("memory= leaves no room for a copy of ", items.name, ", whose ", bytes,
              " bytes are neither contiguous nor the same for all signals");
     buffer& memory = held_.emplace_back(backend_for(home)->memory(false)->allocate(bytes));
