@@ -38,7 +38,8 @@ class box_tree {
   index_t blocks(int level) const { return first_blocks_[level + 1] - first_blocks_[level]; }
   /// A step for each measure. A lane that has no node is minus infinity.
   const T* block(int level, index_t number, int measure = 0) const {
-    return steps_[place_of(level, number, measure)].items;
+    // Not by subscript, since a tree may have no measures.
+    return reinterpret_cast<const T*>(steps_.data() + place_of(level, number, measure));
   }
   /// The nodes of a block that have any of these leaves under them.
   static lane_mask nodes_over(range leaves, int level, index_t number) {
